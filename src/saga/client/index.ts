@@ -1,0 +1,8 @@
+// `temporal-saga/client`: start, read and steer sagas.
+export type { Policy } from '../model/policy.js';
+export type { CancelAnswer, Resolution, SagaEvent, Signature } from '../model/protocol.js';
+export { describeCause, hasEnded, outcomes, statuses } from '../model/state.js';
+export type { Intervention, LogEntry, OpenItem, Reason, SagaState, Status } from '../model/state.js';
+export { SagaNotFound, SagaRejection } from './errors.js';
+export type { Page, SagaSummary } from './list.js';
+export { SagaClient, type SagaClientOptions, type StartOptions } from './saga-client.js';

@@ -1,0 +1,136 @@
+import type { Client } from '@temporalio/client';
+import { defaultPayloadConverter } from '@temporalio/common';
+import { tsToDate } from '@temporalio/common/lib/time';
+import proto, { type temporal } from '@temporalio/proto';
+import { attributes } from '../model/protocol.js';
+import { statuses, type Status } from '../model/state.js';
+import { grpc, grpcCodeOf, SagaRejection } from './errors.js';
+
+type Row = temporal.api.workflow.v1.IWorkflowExecutionInfo;
+const Execution = proto.temporal.api.enums.v1.WorkflowExecutionStatus;
+
+/** The search attribute that the server sets on a run whose workflow task keeps failing. */
+export const STALLED = 'TemporalReportedProblems';
+
+export interface SagaSummary {
+  id: string;
+  runId: string;
+  workflowType: string;
+  status: Status;
+  startedAt: string;
+  /** The step and the code of the reason. */
+  reason?: string;
+  /** Since when it has needed attention. */
+  since?: string;
+}
+
+export interface Page {
+  sagas: SagaSummary[];
+  next?: string;
+}
+
+/** Visibility queries take no parameters, so every value goes through this. */
+export const quoted = (value: string) => `'${value.replace(/[\\']/g, '\\$&')}'`;
+
+/** Finds sagas through Temporal's visibility store, which lags a little behind history. */
+export class Finder {
+  private serverMarksStalled?: boolean;
+
+  constructor(private readonly client: Client) {}
+
+  /** The filter for runs that cannot move by themselves. */
+  async stopped() {
+    const closed = `ExecutionStatus IN ('Terminated', 'TimedOut', 'Failed', 'Canceled')`;
+    const stalled = `ExecutionStatus = 'Running' AND ${STALLED} IS NOT NULL`;
+    return (await this.marksStalled()) ? `(${closed} OR (${stalled}))` : closed;
+  }
+
+  async withStatus(status?: Status) {
+    if (!status) return `ExecutionStatus != 'ContinuedAsNew'`;
+    if (!statuses.includes(status))
+      throw new SagaRejection('invalid', `status must be one of ${statuses.join(', ')}`);
+    const shown = `${attributes.status.name} = ${quoted(status)}`;
+    const running = `ExecutionStatus = 'Running'`;
+    if (status === 'needs_attention') return `((${running} AND ${shown}) OR ${await this.stopped()})`;
+    if (status === 'pending') return `${running} AND (${shown} OR ${attributes.status.name} IS NULL)`;
+    return status === 'compensating' ? `${running} AND ${shown}` : shown;
+  }
+
+  /** One page, newest first, with each saga as its current run. It may be short although more follow. */
+  async page(query: string, limit: number, cursor?: string): Promise<Page> {
+    const { executions, nextPageToken } = await this.rows(query, limit, cursor).catch((error: unknown) => {
+      const badCursor =
+        cursor && error instanceof Error && /token|invalid character|unexpected end/i.test(error.message);
+      throw badCursor ? new SagaRejection('invalid', 'cursor is not one that a list returned') : error;
+    });
+    const superseded = await this.superseded(executions);
+    return {
+      sagas: executions.filter((row) => !superseded.has(row)).map(summaryOf),
+      next: Buffer.from(nextPageToken).toString('base64url') || undefined,
+    };
+  }
+
+  async *all(query: string): AsyncGenerator<SagaSummary> {
+    let cursor: string | undefined;
+    do {
+      const page = await this.page(query, 200, cursor);
+      yield* page.sagas;
+      cursor = page.next;
+    } while (cursor);
+  }
+
+  /** The rows that a retry, reset or restart has replaced with another run. */
+  private async superseded(rows: Row[]): Promise<Set<Row>> {
+    if (rows.length === 0) return new Set();
+    const idOf = (row: Row) => row.execution!.workflowId!;
+    const listed = new Set(rows.map((row) => row.execution!.runId));
+    const seen = new Set<string>();
+    const repeated = new Set<string>();
+    const query = `WorkflowId IN (${rows.map((row) => quoted(idOf(row))).join(', ')})`;
+    for await (const { workflowId, runId } of this.client.workflow.list({ query })) {
+      if (seen.has(workflowId) || !listed.has(runId)) repeated.add(workflowId);
+      seen.add(workflowId);
+    }
+    const current = await Promise.all(
+      [...repeated].map((id) => this.client.workflow.getHandle(id).describe()),
+    );
+    const currentRuns = new Set(current.map(({ runId }) => runId));
+    return new Set(rows.filter((row) => repeated.has(idOf(row)) && !currentRuns.has(row.execution!.runId!)));
+  }
+
+  private rows(query: string, pageSize: number, cursor = '') {
+    const { namespace } = this.client.options;
+    const nextPageToken = Buffer.from(cursor, 'base64url');
+    return this.client.workflowService.listWorkflowExecutions({ namespace, query, pageSize, nextPageToken });
+  }
+
+  private async marksStalled() {
+    return (this.serverMarksStalled ??= await this.rows(`WorkflowId = '' AND ${STALLED} IS NOT NULL`, 1).then(
+      () => true,
+      (error: unknown) => (grpcCodeOf(error) === grpc.invalidArgument ? false : Promise.reject(error)),
+    ));
+  }
+}
+
+function summaryOf(row: Row): SagaSummary {
+  const attribute = (name: string) => {
+    const payload = row.searchAttributes?.indexedFields?.[name];
+    return payload ? [defaultPayloadConverter.fromPayload<string | string[]>(payload)].flat()[0] : undefined;
+  };
+  const running = row.status === Execution.WORKFLOW_EXECUTION_STATUS_RUNNING;
+  const stopped = running
+    ? !!attribute(STALLED)
+    : row.status !== Execution.WORKFLOW_EXECUTION_STATUS_COMPLETED;
+  const stoppedAt = stopped ? tsToDate(row.closeTime ?? row.startTime!).toISOString() : undefined;
+  return {
+    id: row.execution!.workflowId!,
+    runId: row.execution!.runId!,
+    workflowType: row.type!.name!,
+    status: stopped
+      ? 'needs_attention'
+      : ((attribute(attributes.status.name) as Status | undefined) ?? 'pending'),
+    startedAt: tsToDate(row.startTime!).toISOString(),
+    reason: attribute(attributes.reason.name),
+    since: attribute(attributes.openSince.name) ?? stoppedAt,
+  };
+}

@@ -1,0 +1,221 @@
+import { isDeepStrictEqual } from 'node:util';
+import {
+  ApplicationFailure,
+  WorkflowExecutionAlreadyStartedError,
+  WorkflowNotFoundError,
+  WorkflowUpdateFailedError,
+  type Client,
+  type WorkflowOptions,
+} from '@temporalio/client';
+import { isUndecided, stateOf } from '../model/journal.js';
+import type { Policy } from '../model/policy.js';
+import {
+  attributes,
+  memoFields,
+  rejections,
+  updates,
+  type CancelAnswer,
+  type Resolution,
+  type Signature,
+  type StartMemo,
+} from '../model/protocol.js';
+import { type Intervention, type SagaState, type Status } from '../model/state.js';
+import type { Steps } from '../workflow/steps.js';
+import { SagaRejection } from './errors.js';
+import type { RunHistory } from './history.js';
+import { Finder, quoted, type Page } from './list.js';
+import { registerAttributes } from './namespace.js';
+import { readRun, readState } from './read.js';
+import { waitForEnd, type WaitOptions } from './wait.js';
+
+export interface SagaClientOptions {
+  workflowType: string;
+  taskQueue: string;
+  /** Recorded with each start, so changing it affects no saga in flight. */
+  policy?: Partial<Policy>;
+  /** The saga's declared steps. Without them, express mode undoes every step after any refusal. */
+  steps?: Steps;
+}
+
+export type StartOptions = Pick<
+  WorkflowOptions,
+  'staticSummary' | 'requestEagerStart' | 'workflowTaskTimeout'
+>;
+
+/** Starts, reads and steers the sagas of one workflow type. A saga's id is its workflow id. */
+export class SagaClient {
+  private readonly finder: Finder;
+  private preparing?: Promise<void>;
+
+  constructor(
+    private readonly client: Client,
+    private readonly options: SagaClientOptions,
+  ) {
+    this.finder = new Finder(client);
+  }
+
+  /** Registers missing search attributes. Starting and listing call it themselves. */
+  prepare(): Promise<void> {
+    return (this.preparing ??= registerAttributes(this.client).catch((error: unknown) => {
+      this.preparing = undefined;
+      throw error;
+    }));
+  }
+
+  /** Starts a saga at most once. The same id with other arguments is a `SagaRejection`. */
+  async start(id: string, args: unknown[], options?: StartOptions): Promise<'started' | 'exists'> {
+    const { workflowType, taskQueue, policy, steps } = this.options;
+    const memo = { policy, steps: steps && policy?.mode === 'express' ? Object.keys(steps) : undefined };
+    const run = { workflowType, taskQueue, args };
+    if (await this.startRun(id, run, memo, { ...options, workflowIdReusePolicy: 'REJECT_DUPLICATE' }))
+      return 'started';
+    const stored = (await readRun(this.client, id)).args;
+    if (isDeepStrictEqual(stored, JSON.parse(JSON.stringify(args)))) return 'exists';
+    throw new SagaRejection('conflict', 'This id was used before, with other content');
+  }
+
+  /** The state and the log, from event history. Needs no worker. */
+  state(id: string): Promise<SagaState> {
+    return readState(this.client, id);
+  }
+
+  /** The state as soon as the saga is confirmed or cancelled, or as it stands when the time is up. */
+  wait(id: string, options?: WaitOptions): Promise<SagaState> {
+    return waitForEnd(this.client, id, options);
+  }
+
+  /** A page of sagas, newest first. Lists lag a little behind `state`. */
+  async list({
+    status,
+    limit = 50,
+    cursor,
+  }: { status?: Status; limit?: number; cursor?: string } = {}): Promise<Page> {
+    const query = await this.query(status);
+    const page: Page = { sagas: [], next: cursor };
+    do {
+      const { sagas, next } = await this.finder.page(query, limit - page.sagas.length, page.next);
+      page.sagas.push(...sagas.filter((saga) => !status || saga.status === status));
+      page.next = next;
+    } while (page.next && page.sagas.length === 0);
+    return page;
+  }
+
+  /** Every saga, or every one with a status. */
+  async *all(status?: Status) {
+    for await (const saga of this.finder.all(await this.query(status))) {
+      if (!status || saga.status === status) yield saga;
+    }
+  }
+
+  /** How many sagas are `pending` or `compensating`. */
+  async countInFlight(): Promise<number> {
+    const inFlight = `${attributes.status.name} IN ('pending', 'compensating')`;
+    return (
+      await this.client.workflow.count(
+        `${await this.query()} AND ExecutionStatus = 'Running' AND ${inFlight}`,
+      )
+    ).count;
+  }
+
+  /** Says `undoing` only when that is certain. Waits for a worker, and for the answer to a pivot. */
+  async cancel(id: string): Promise<CancelAnswer> {
+    for (;;) {
+      const run = await readRun(this.client, id);
+      if (run.journal.committed) return 'committed';
+      if (run.stopped) await this.resume(id, run);
+      else if (run.closed && !run.journal.reason) throw new SagaRejection('conflict', 'The run has ended');
+      if (run.journal.reason) return 'undoing';
+      if (run.stopped && !Object.values(run.journal.entries).some(isUndecided)) return 'undoing';
+      const sent = await this.update<CancelAnswer>(id, updates.cancel);
+      if (sent) return sent.answer;
+    }
+  }
+
+  /** Tries what is open again, lifts a hold, and finishes a stopped run from its history. */
+  async retry(id: string, signature: Signature = {}): Promise<void> {
+    const run = await readRun(this.client, id);
+    if (run.stopped) await this.resume(id, run, { action: 'retry', ...signature });
+    else if (!run.closed && stateOf(run.journal).status !== 'pending')
+      await this.update(id, updates.retry, signature);
+  }
+
+  /** Stops all tries until a retry. Resolves once none is running. */
+  async hold(id: string, signature: Signature = {}): Promise<void> {
+    const run = await readRun(this.client, id);
+    if (run.stopped && (await this.resume(id, run, { action: 'hold', ...signature }))) return;
+    if (!(await this.update(id, updates.hold, signature)))
+      throw new SagaRejection('conflict', 'Nothing is open');
+  }
+
+  /** Records that a person settled a step. With an `outcome`, it also decides an approval. */
+  async resolve(id: string, resolution: Resolution): Promise<void> {
+    if (await this.update(id, updates.resolve, resolution)) return;
+    const { stopped } = await readRun(this.client, id);
+    throw new SagaRejection(
+      'conflict',
+      stopped ? 'The run has stopped: hold or retry it first' : 'Nothing is open',
+    );
+  }
+
+  private async query(status?: Status) {
+    await this.prepare();
+    const { workflowType, taskQueue } = this.options;
+    const ours = `WorkflowType = ${quoted(workflowType)} AND TaskQueue = ${quoted(taskQueue)}`;
+    return `${ours} AND ${await this.finder.withStatus(status)}`;
+  }
+
+  /** Starts a run that takes over from a stopped one, unless somebody else just did. */
+  private async resume(id: string, run: RunHistory, request?: Omit<Intervention, 'at'>) {
+    const { runId, status, staticSummary } = await this.client.workflow.getHandle(id).describe();
+    if (status.name === 'RUNNING' || !run.stopped) return false;
+    const { at, ...reason } = run.stopped;
+    const intervention = request && { ...request, at: new Date().toISOString() };
+    const memo = { ...run.start, resumes: { runId, reason, intervention } };
+    const options = {
+      staticSummary: await staticSummary(),
+      workflowIdReusePolicy: 'ALLOW_DUPLICATE_FAILED_ONLY',
+    } as const;
+    return this.startRun(id, run, memo, options);
+  }
+
+  private async startRun(
+    workflowId: string,
+    { workflowType, taskQueue, args }: Pick<RunHistory, 'workflowType' | 'taskQueue' | 'args'>,
+    memo: StartMemo,
+    options: Partial<WorkflowOptions>,
+  ): Promise<boolean> {
+    await this.prepare();
+    try {
+      await this.client.workflow.start(workflowType, {
+        ...options,
+        workflowId,
+        taskQueue,
+        args,
+        memo: { [memoFields.start]: memo },
+        typedSearchAttributes: [{ key: attributes.status, value: 'pending' }],
+      });
+      return true;
+    } catch (error) {
+      if (error instanceof WorkflowExecutionAlreadyStartedError) return false;
+      throw error;
+    }
+  }
+
+  /** Undefined if the run had closed. */
+  private async update<T>(id: string, name: string, ...args: [unknown?]): Promise<{ answer: T } | undefined> {
+    try {
+      return {
+        answer: await this.client.workflow
+          .getHandle(id)
+          .executeUpdate<T, [unknown]>(name, { args: args as [unknown] }),
+      };
+    } catch (error) {
+      if (error instanceof WorkflowNotFoundError) return undefined;
+      if (!(error instanceof WorkflowUpdateFailedError && error.cause instanceof ApplicationFailure))
+        throw error;
+      const { type, message } = error.cause;
+      if (type === 'AcceptedUpdateCompletedWorkflow') return undefined;
+      throw new SagaRejection(type === rejections.invalid ? 'invalid' : 'conflict', message);
+    }
+  }
+}

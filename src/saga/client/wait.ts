@@ -1,0 +1,47 @@
+import type { Client } from '@temporalio/client';
+import { hasEnded, type SagaState } from '../model/state.js';
+import { readState } from './read.js';
+
+export interface WaitOptions {
+  /** Default 60 s. */
+  timeoutMs?: number;
+  /** A run's end is seen at once; a commit whose later steps are slow is seen within this. Default 500. */
+  checkEveryMs?: number;
+  /** Ends the wait early, as if the time were up. */
+  signal?: AbortSignal;
+}
+
+export async function waitForEnd(client: Client, id: string, options: WaitOptions = {}): Promise<SagaState> {
+  const { timeoutMs = 60_000, checkEveryMs = 500, signal } = options;
+  const deadline = Date.now() + timeoutMs;
+  let result: SagaState | undefined;
+  let timer: NodeJS.Timeout | undefined;
+  let wake = () => {};
+  const nudge = () => wake();
+
+  // A workflow that returns what `runSaga` gave it saves us the read. Any other end is read like a timeout.
+  client
+    .withDeadline(deadline, () => client.workflow.result(id))
+    .then((returned?: Partial<SagaState>) => {
+      if (returned?.log && returned.status) result = returned as SagaState;
+      wake();
+    }, nudge);
+
+  signal?.addEventListener('abort', nudge);
+  try {
+    for (;;) {
+      await new Promise<void>((resolve) => {
+        wake = resolve;
+        timer = setTimeout(
+          resolve,
+          result || signal?.aborted ? 0 : Math.min(checkEveryMs, deadline - Date.now()),
+        );
+      });
+      clearTimeout(timer);
+      const state = result ?? (await readState(client, id));
+      if (hasEnded(state) || Date.now() >= deadline || signal?.aborted) return state;
+    }
+  } finally {
+    signal?.removeEventListener('abort', nudge);
+  }
+}

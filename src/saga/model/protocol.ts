@@ -1,0 +1,60 @@
+// The names and messages that client, worker and workflow share. Stored histories contain them.
+import { defineSearchAttributeKey } from '@temporalio/common';
+import type { Journal } from './journal.js';
+import type { Policy } from './policy.js';
+import type { Intervention, OpenItem, Reason, Status } from './state.js';
+
+export const attributes = {
+  status: defineSearchAttributeKey('SagaStatus', 'KEYWORD'),
+  reason: defineSearchAttributeKey('SagaReason', 'KEYWORD'),
+  openSince: defineSearchAttributeKey('SagaOpenSince', 'DATETIME'),
+};
+
+export const memoFields = { start: 'sagaStart', decision: 'sagaDecision' };
+
+/** What the client tells a run at its start. Without it, a run looks for earlier runs of its id. */
+export interface StartMemo {
+  policy?: Partial<Policy>;
+  /** The steps declared at the start, in express mode. */
+  steps?: string[];
+  /** Set on a run that finishes a stopped one. */
+  resumes?: { runId: string; reason: Reason; intervention?: Intervention };
+}
+
+export const updates = { cancel: 'cancel', retry: 'retry', hold: 'hold', resolve: 'resolve' };
+
+/** The failure types with which an update is turned down. */
+export const rejections = { invalid: 'InvalidRequest', conflict: 'WrongState' };
+
+export type CancelAnswer = 'undoing' | 'committed';
+
+export interface Signature {
+  by?: string;
+  note?: string;
+}
+
+export interface Resolution extends Required<Signature> {
+  step: string;
+  item?: string;
+  /** Needed for a step whose outcome decides the direction. */
+  outcome?: 'done' | 'refused';
+  /** What the flow gets as the step's result. */
+  result?: unknown;
+}
+
+export interface SagaEvent {
+  type: Exclude<Status, 'pending' | 'compensating'>;
+  sagaId: string;
+  workflowType: string;
+  at: string;
+  reason?: Reason;
+  open: OpenItem[];
+}
+
+/** The activities that `sagaPlugin` adds to a worker. */
+export interface LibraryActivities {
+  sagaRecall(): Promise<{ runId: string; journal: Journal; outcomeEvents: boolean }>;
+  sagaRemember<T>(value: T): Promise<T>;
+  sagaDeliver(event: SagaEvent, eventId: string): Promise<void>;
+  sagaAlertStopped(): Promise<void>;
+}

@@ -1,0 +1,66 @@
+export const statuses = ['pending', 'confirmed', 'compensating', 'cancelled', 'needs_attention'] as const;
+export type Status = (typeof statuses)[number];
+
+export const outcomes = ['running', 'done', 'refused', 'unknown', 'resolved'] as const;
+export type Outcome = (typeof outcomes)[number];
+
+/** One direction of one step. `item` tells the rounds of a loop apart. */
+export interface StepRef {
+  step: string;
+  item?: string;
+  action: 'do' | 'undo';
+}
+
+export interface Cause {
+  code: string;
+  detail: string;
+}
+
+/** Why a saga is undone. `step` is absent when no step is to blame, as for a cancel. */
+export interface Reason extends Cause {
+  step?: string;
+  item?: string;
+}
+
+/** Something a person did to a step. */
+export interface Intervention {
+  action: 'retry' | 'hold' | 'resolve';
+  at: string;
+  by?: string;
+  note?: string;
+  outcome?: 'done' | 'refused';
+}
+
+export interface LogEntry extends StepRef {
+  outcome: Outcome;
+  at: string;
+  /** A lower bound: Temporal does not record the tries of a round that was cut short. */
+  attempts: number;
+  result?: unknown;
+  error?: Cause;
+  interventions?: Intervention[];
+}
+
+/** Something that waits for a person. The step `workflow` stands for a run that stopped or stalled. */
+export interface OpenItem extends StepRef {
+  since: string;
+  lastError: string;
+}
+
+export interface SagaState {
+  status: Status;
+  committed: boolean;
+  /** Nothing is left to run, not even a step after the commit. */
+  finished: boolean;
+  /** Present while an operator has stopped all tries. */
+  held?: true;
+  reason?: Reason;
+  open: OpenItem[];
+  log: LogEntry[];
+}
+
+export const refOf = ({ step, item, action }: StepRef): StepRef => ({ step, item, action });
+
+export const describeCause = ({ code, detail }: Cause) => (detail ? `${code}: ${detail}` : code);
+
+export const hasEnded = ({ status }: { status: Status }) => status === 'confirmed' || status === 'cancelled';

@@ -1,0 +1,6 @@
+// `temporal-saga/service`: keep the four promises in a service, and check that one does.
+export { Refusal } from '../model/errors.js';
+export { isDefinite, resultOf, type Answer } from './answer.js';
+export { BooksNotListed, readBooks, type BookEntry } from './books.js';
+export { checkService, type Conformance, type ServiceUnderCheck } from './conformance.js';
+export { createKeyTable, doOnce, undoOnce } from './promises.js';

@@ -1,0 +1,5 @@
+// `temporal-saga/worker`: what a worker and its activities need.
+export type { Call, Undo } from '../model/call.js';
+export { NeedsPerson, Refusal } from '../model/errors.js';
+export type { SagaEvent } from '../model/protocol.js';
+export { sagaPlugin, type SagaPluginOptions } from './plugin.js';

@@ -1,0 +1,58 @@
+import { ScheduleAlreadyRunning, type Client } from '@temporalio/client';
+import type { WorkerPlugin } from '@temporalio/worker';
+import { registerAttributes } from '../client/namespace.js';
+import { libraryActivities, type EventOptions } from './activities.js';
+import { writeReceipts } from './receipts.js';
+
+export interface SagaPluginOptions extends EventOptions {
+  /** How often a schedule looks for terminated and stalled sagas. Default 60 s; `false` makes no schedule. */
+  watchdogEveryMs?: number | false;
+}
+
+/** Makes a worker run sagas: `Worker.create({ …, plugins: [sagaPlugin()] })`. */
+export function sagaPlugin({ watchdogEveryMs = 60_000, ...events }: SagaPluginOptions = {}): WorkerPlugin {
+  return {
+    name: 'temporal-saga',
+    configureWorker: (options) => ({
+      ...options,
+      activities: { ...libraryActivities(events), ...options.activities },
+      interceptors: {
+        ...options.interceptors,
+        activity: [writeReceipts, ...(options.interceptors?.activity ?? [])],
+      },
+    }),
+    async runWorker(worker, next) {
+      const { client } = worker;
+      if (!client) return next(worker);
+      const prepare = async () => {
+        await registerAttributes(client);
+        if (watchdogEveryMs) await scheduleWatchdog(client, worker.options.taskQueue, watchdogEveryMs);
+      };
+      // The worker starts at once, so that it can be shut down at once.
+      const running = next(worker);
+      const prepared = prepare().catch(async (error: unknown) => {
+        if (worker.getState() !== 'RUNNING') return;
+        worker.shutdown();
+        await running;
+        throw error;
+      });
+      await Promise.all([running, prepared]);
+    },
+  };
+}
+
+async function scheduleWatchdog(client: Client, taskQueue: string, every: number) {
+  const scheduleId = `saga-watchdog-${taskQueue}`;
+  const spec = { intervals: [{ every }] };
+  try {
+    await client.schedule.create({
+      scheduleId,
+      spec,
+      action: { type: 'startWorkflow', workflowType: 'sagaWatchdog', taskQueue },
+      policies: { catchupWindow: '1 minute' },
+    });
+  } catch (error) {
+    if (!(error instanceof ScheduleAlreadyRunning)) throw error;
+    await client.schedule.getHandle(scheduleId).update((schedule) => ({ ...schedule, spec }));
+  }
+}

@@ -1,0 +1,110 @@
+import { CancellationScope, condition } from '@temporalio/workflow';
+import type { Receipt } from '../model/call.js';
+import { isHeld, verdictOf } from '../model/journal.js';
+import type { Resolution } from '../model/protocol.js';
+import { describeCause, refOf } from '../model/state.js';
+import { now } from './recorder.js';
+import { intervalAfter, runRound, type Job, type Round } from './round.js';
+import { Task, type TaskHost } from './task.js';
+
+/** A round and the wait before it, or `person`: no tries until an operator acts. */
+type Plan = (Round & { waitMs?: number }) | 'person';
+
+export class ActivityTask extends Task {
+  private interrupted = false;
+  private scope?: CancellationScope;
+
+  constructor(
+    host: TaskHost,
+    private readonly job: Job,
+    private readonly local = false,
+  ) {
+    super(host, refOf(job.call));
+  }
+
+  get resolvable() {
+    return this.insists;
+  }
+
+  override interrupt() {
+    this.interrupted = true;
+    this.scope?.cancel();
+  }
+
+  async run() {
+    const { recorder } = this.host;
+    let plan: Plan | undefined =
+      this.local && !this.insists ? { ...this.firstRound(), local: true, attempts: 1 } : this.firstRound();
+    while (plan) {
+      if (plan === 'person') await condition(() => this.interrupted);
+      else if (plan.waitMs) await condition(() => this.interrupted, plan.waitMs);
+      await this.host.gate();
+      if (this.resolution && !verdictOf(this.entry)) this.settleByHand(this.resolution);
+      if (verdictOf(this.entry) || this.stopped) return;
+
+      const round: Round = plan === 'person' || this.interrupted ? this.firstRound() : plan;
+      this.interrupted = false;
+      if (isHeld(recorder.journal) && this.insists) {
+        this.open('held by an operator');
+        plan = 'person';
+      } else {
+        plan = this.planAfter(round, await this.try(round));
+      }
+    }
+  }
+
+  private firstRound(): Round {
+    const { stepAttempts, undoAttempts, retryIntervalMs } = this.job.policy;
+    const owed = this.ref.action === 'undo' || this.host.recorder.journal.committed;
+    return { attempts: owed ? undoAttempts : stepAttempts, intervalMs: retryIntervalMs };
+  }
+
+  private async try(round: Round) {
+    const scope = new CancellationScope();
+    // A local try ends within a second anyway.
+    this.scope = round.local ? undefined : scope;
+    this.trying = true;
+    const receipt = await scope.run(() => runRound(this.host.recorder, this.job, round));
+    this.trying = false;
+    this.scope = undefined;
+    return receipt;
+  }
+
+  private planAfter(round: Round, receipt: Receipt): Plan | undefined {
+    if (verdictOf(this.entry)) return undefined;
+    const { policy } = this.job;
+    const lastError = describeCause(receipt.error ?? { code: 'no_answer', detail: '' });
+
+    if (receipt.halt === 'person' || (receipt.halt && this.insists)) {
+      this.open(lastError);
+      return 'person';
+    }
+    if (this.interrupted) return this.firstRound();
+    if (round.local && !receipt.halt) {
+      // A local try that was cut off after a second does not count as one of the step's tries.
+      if (receipt.error?.code === 'timeout') return this.firstRound();
+      const waitMs = receipt.retryAfterMs ?? policy.retryIntervalMs;
+      const attempts = policy.stepAttempts - 1;
+      return attempts ? { waitMs, attempts, intervalMs: intervalAfter(2, policy) } : undefined;
+    }
+    if (!this.insists) return undefined;
+    this.open(lastError);
+    const intervalMs = intervalAfter(receipt.attempts + 1, policy);
+    return { intervalMs, waitMs: receipt.retryAfterMs ?? intervalMs };
+  }
+
+  private open(lastError: string) {
+    if (this.entry?.open) return;
+    const { recorder } = this.host;
+    // One alert brings a person to the saga; whoever holds it is there already.
+    const known =
+      isHeld(recorder.journal) || Object.values(recorder.journal.entries).some((entry) => entry.open);
+    recorder.decide({ type: 'stuck', ref: this.ref, at: now(), lastError });
+    if (!known) this.host.alert();
+  }
+
+  private settleByHand({ by, note, outcome, result }: Resolution) {
+    const intervention = { action: 'resolve', at: now(), by, note, outcome } as const;
+    this.host.recorder.decide({ type: 'resolved', ref: this.ref, intervention, result });
+  }
+}

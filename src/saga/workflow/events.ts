@@ -1,0 +1,44 @@
+import { WorkflowExecutionAlreadyStartedError } from '@temporalio/common';
+import { log, proxyActivities, startChild, uuid4, workflowInfo } from '@temporalio/workflow';
+import type { LibraryActivities, SagaEvent } from '../model/protocol.js';
+import type { SagaState } from '../model/state.js';
+import { now } from './recorder.js';
+
+const { sagaDeliver } = proxyActivities<LibraryActivities>({
+  startToCloseTimeout: '30s',
+  scheduleToCloseTimeout: '7 days',
+  retry: { maximumInterval: '5 minutes' },
+});
+
+const { sagaAlertStopped } = proxyActivities<LibraryActivities>({
+  startToCloseTimeout: '2 minutes',
+  retry: { maximumAttempts: 2 },
+});
+
+/** Delivers one event. It is a workflow of its own so that a dead receiver holds up no saga. */
+export async function sagaEvent(event: SagaEvent): Promise<void> {
+  if (event.type === 'needs_attention') {
+    // Errors stay out of the log: a service may have put personal data in them.
+    const open = event.open.map(({ action, step }) => `${action} ${step}`);
+    log.error('A saga needs a person', { sagaId: event.sagaId, open });
+  }
+  await sagaDeliver(event, workflowInfo().firstExecutionRunId);
+}
+
+/** Run by a schedule, because a terminated or stalled run cannot raise its own alert. */
+export async function sagaWatchdog(): Promise<void> {
+  await sagaAlertStopped();
+}
+
+/** Resolves when the event is safe in Temporal. An outcome is raised once, whichever run gets there. */
+export async function raise(type: SagaEvent['type'], { reason, open }: SagaState) {
+  const { workflowId: sagaId, workflowType } = workflowInfo();
+  await startChild<typeof sagaEvent>('sagaEvent', {
+    workflowId: `saga-event:${type}:${type === 'needs_attention' ? uuid4() : sagaId}`,
+    workflowIdReusePolicy: 'REJECT_DUPLICATE',
+    parentClosePolicy: 'ABANDON',
+    args: [{ type, sagaId, workflowType, at: now(), reason, open }],
+  }).catch((error: unknown) => {
+    if (!(error instanceof WorkflowExecutionAlreadyStartedError)) throw error;
+  });
+}

@@ -1,0 +1,123 @@
+import { ApplicationFailure, condition, defineUpdate, setHandler, workflowInfo } from '@temporalio/workflow';
+import {
+  rejections,
+  updates,
+  type CancelAnswer,
+  type Resolution,
+  type Signature,
+} from '../model/protocol.js';
+import { now } from './recorder.js';
+import { shielded, type Runner } from './runner.js';
+import { ApprovalTask } from './approval-task.js';
+
+const cancelUpdate = defineUpdate<CancelAnswer>(updates.cancel);
+const retryUpdate = defineUpdate<void, [Signature?]>(updates.retry);
+const holdUpdate = defineUpdate<void, [Signature?]>(updates.hold);
+const resolveUpdate = defineUpdate<void, [Resolution]>(updates.resolve);
+
+export const cancelRequested = { code: 'cancel_requested', detail: 'cancelled on request' };
+
+const MAX_TEXT = 2000;
+// Temporal takes 2,000 updates and 51,200 events a run. Retries stop short, so that a resolve still fits.
+const MAX_EVENTS_FOR_RETRY = 10_000;
+
+const invalid = (message: string) => ApplicationFailure.nonRetryable(message, rejections.invalid);
+const conflict = (message: string) => ApplicationFailure.nonRetryable(message, rejections.conflict);
+
+/** Lets people act on the saga, through the client, Temporal's CLI or the Web UI. */
+export function handleUpdates(runner: Runner) {
+  const { journal, recorder, tasks } = runner;
+  const insisting = () => [...tasks].filter((task) => task.insists);
+  const until = (predicate: () => boolean) => shielded(() => condition(predicate));
+
+  async function control(action: 'retry' | 'hold', signature?: Signature) {
+    await runner.gate();
+    recorder.decide({
+      type: 'controlled',
+      intervention: { action, at: now(), by: signature?.by, note: signature?.note },
+    });
+    for (const task of insisting()) task.interrupt();
+    if (action === 'hold')
+      await until(() => journal.control?.action !== 'hold' || !insisting().some((task) => task.trying));
+  }
+
+  function checkControl(signature?: Signature) {
+    checkText(signature ?? {}, false);
+    if (!journal.committed && !journal.reason && insisting().length === 0) throw conflict('Nothing is open');
+  }
+
+  function taskFor({ step, item }: Resolution) {
+    const task = [...tasks].find(
+      ({ ref, resolvable }) => resolvable && ref.step === step && ref.item === item,
+    );
+    if (!task)
+      throw conflict(`Nothing is open for the step ${step}${item === undefined ? '' : `, item ${item}`}`);
+    if (task.resolution) throw conflict(`The step ${step} is being resolved already`);
+    return task;
+  }
+
+  setHandler(
+    cancelUpdate,
+    async () => {
+      await runner.stop(cancelRequested);
+      await until(() => journal.committed || journal.reason !== undefined);
+      return journal.committed ? 'committed' : 'undoing';
+    },
+    { description: 'Undo the saga, unless it has committed. Takes no input.' },
+  );
+
+  setHandler(retryUpdate, (signature?: Signature) => control('retry', signature), {
+    description: 'Try what is open again, now. Optional input: { "by", "note" }.',
+    validator(signature?: Signature) {
+      checkControl(signature);
+      if (workflowInfo().historyLength > MAX_EVENTS_FOR_RETRY) {
+        throw conflict(
+          'This run was retried too often. Terminate it, then retry: a new run takes over its log',
+        );
+      }
+    },
+  });
+
+  setHandler(holdUpdate, (signature?: Signature) => control('hold', signature), {
+    description: 'Stop trying until a retry. Optional input: { "by", "note" }.',
+    validator: checkControl,
+  });
+
+  setHandler(
+    resolveUpdate,
+    async (resolution) => {
+      const task = taskFor(resolution);
+      task.resolution = resolution;
+      task.interrupt();
+      await until(() => task.ended);
+      if (!(task instanceof ApprovalTask) && task.entry?.outcome !== 'resolved') {
+        throw conflict(
+          `The service settled ${resolution.step} meanwhile. Check that it was not settled twice`,
+        );
+      }
+    },
+    {
+      description:
+        'A person settled a step. Input: { "step", "by", "note" }, and "item" or "outcome" where needed.',
+      validator(resolution) {
+        checkText(resolution ?? {}, true);
+        const { ref } = taskFor(resolution);
+        const allowed =
+          ref.action === 'undo' || journal.committed ? [undefined, 'done'] : ['done', 'refused'];
+        if (!allowed.includes(resolution.outcome)) {
+          throw invalid(`outcome must be ${allowed.filter(Boolean).join(' or ')} for the step ${ref.step}`);
+        }
+      },
+    },
+  );
+}
+
+function checkText(signature: Signature, required: boolean) {
+  for (const field of ['by', 'note'] as const) {
+    const text = signature[field];
+    if (text === undefined && !required) continue;
+    if (typeof text !== 'string' || !text.trim() || text.length > MAX_TEXT) {
+      throw invalid(`${field} must be text of 1 to ${MAX_TEXT} characters`);
+    }
+  }
+}

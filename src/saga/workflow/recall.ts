@@ -1,0 +1,49 @@
+import { patched, proxyActivities, workflowInfo } from '@temporalio/workflow';
+import type { LibraryActivities, StartMemo } from '../model/protocol.js';
+import type { Recorder } from './recorder.js';
+
+const { sagaRecall } = proxyActivities<LibraryActivities>({
+  startToCloseTimeout: '30s',
+  retry: { maximumInterval: '10s' },
+  summary: 'Read what earlier runs of this saga did',
+});
+
+/** Brings in what other runs of this id did: before a resume, restart or continue-as-new, and after a reset. */
+export class Recall {
+  /** Whether the worker asked for outcome events, which matters to a run that no client gave a policy. */
+  outcomeEvents = false;
+  count = 0;
+  private knownRunId = workflowInfo().originalExecutionRunId;
+  private due: boolean;
+  private running?: Promise<void>;
+
+  constructor(
+    private readonly recorder: Recorder,
+    start?: StartMemo,
+  ) {
+    this.due = !start || !!start.resumes || !!workflowInfo().continuedFromExecutionRunId;
+  }
+
+  /** Await this before anything that cannot be taken back. */
+  async catchUp() {
+    if (!this.running && (this.due || this.wasReset())) this.running = this.recall();
+    await this.running;
+  }
+
+  private async recall() {
+    const { runId, journal, outcomeEvents } = await sagaRecall();
+    this.recorder.observe({ type: 'recalled', journal });
+    this.knownRunId = runId;
+    this.outcomeEvents = outcomeEvents;
+    this.count++;
+    this.due = false;
+    this.running = undefined;
+  }
+
+  // A reset replays old history under a new run id, so the id alone would break replay.
+  // The patch marker records the point at which the change was first seen.
+  private wasReset() {
+    const { runId, unsafe } = workflowInfo();
+    return (unsafe.isReplaying || runId !== this.knownRunId) && patched(`saga-reset-${this.count}`);
+  }
+}

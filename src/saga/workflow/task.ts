@@ -1,0 +1,44 @@
+import { isUndecided } from '../model/journal.js';
+import type { Resolution } from '../model/protocol.js';
+import type { StepRef } from '../model/state.js';
+import type { Recorder } from './recorder.js';
+
+/** What a task needs of the saga it belongs to. */
+export interface TaskHost {
+  recorder: Recorder;
+  /** Resolves once the journal is up to date and any wish to stop has been weighed. */
+  gate(): Promise<void>;
+  alert(): void;
+}
+
+/** A step or an undo on its way to a verdict. It is what operators act on. */
+export abstract class Task {
+  /** An operator's word, taken once no try is running. */
+  resolution?: Resolution;
+  trying = false;
+  ended = false;
+
+  constructor(
+    protected readonly host: TaskHost,
+    readonly ref: StepRef,
+  ) {}
+
+  get entry() {
+    return this.host.recorder.entry(this.ref);
+  }
+
+  /** Whether the task may not give up, but goes on until it succeeds or a person settles it. */
+  get insists() {
+    return this.ref.action === 'undo' || this.host.recorder.journal.committed || isUndecided(this.entry);
+  }
+
+  protected get stopped() {
+    const { reason, finished } = this.host.recorder.journal;
+    return finished || (reason !== undefined && !this.insists);
+  }
+
+  abstract run(): Promise<void>;
+  abstract get resolvable(): boolean;
+  /** Makes the task look at the saga again, once a try that is running has ended. */
+  interrupt() {}
+}
