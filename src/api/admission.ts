@@ -1,0 +1,49 @@
+import { Problem } from '../common/problems.js';
+
+const RECOUNT_MS = 1000;
+const RECOUNT_WHEN_FULL_MS = 200;
+
+/** Turns new orders away while too many are in flight, so that the accepted ones can finish. */
+export class Admission {
+  private counted = 0;
+  private countedAt = 0;
+  private admittedSince = 0;
+  private counting?: Promise<void>;
+
+  constructor(
+    private readonly limit: number,
+    /** Counts the orders in flight, whichever API took them. */
+    private readonly count: () => Promise<number>,
+  ) {}
+
+  async admit(): Promise<void> {
+    // The count is a query of its own, so it is made only once the estimate nears the limit.
+    const age = Date.now() - this.countedAt;
+    if (this.estimate >= this.limit) {
+      if (age > RECOUNT_WHEN_FULL_MS) await this.recount();
+    } else if (age > RECOUNT_MS && (this.estimate > this.limit / 4 || this.countedAt === 0)) {
+      this.recount().catch(() => {});
+    }
+    if (this.estimate >= this.limit) {
+      throw new Problem(429, 'Too many orders are in flight. Ask again shortly', {
+        headers: { 'retry-after': '1' },
+      });
+    }
+    this.admittedSince++;
+  }
+
+  private get estimate() {
+    return this.counted + this.admittedSince;
+  }
+
+  private recount() {
+    const before = this.admittedSince;
+    return (this.counting ??= this.count()
+      .then((count) => {
+        this.counted = count;
+        this.admittedSince -= before;
+        this.countedAt = Date.now();
+      })
+      .finally(() => (this.counting = undefined)));
+  }
+}

@@ -1,0 +1,35 @@
+import { WorkflowUpdateRPCTimeoutOrCancelledError, type Client } from '@temporalio/client';
+import type { ErrorRequestHandler } from 'express';
+import { log } from '../common/log.js';
+import { Problem } from '../common/problems.js';
+import { grpcCodeOf } from '../saga/client/errors.js';
+import { SagaNotFound, SagaRejection } from '../saga/client/index.js';
+
+export const QUICKLY_MS = 3000;
+
+const unavailable = (detail: string) => new Problem(503, detail, { headers: { 'retry-after': '2' } });
+const TOO_SLOW = 'Temporal, or a worker, did not answer in time. It is safe to ask again';
+
+/** Gives `work` a time limit that also covers the SDK's own retries. */
+export async function within<T>(client: Client, ms: number, work: () => Promise<T>): Promise<T> {
+  let timer: NodeJS.Timeout | undefined;
+  const late = new Promise<never>(
+    (_, reject) => (timer = setTimeout(() => reject(unavailable(TOO_SLOW)), ms)),
+  );
+  try {
+    return await Promise.race([client.withDeadline(Date.now() + ms, work), late]);
+  } finally {
+    clearTimeout(timer);
+  }
+}
+
+export const explainSagaErrors: ErrorRequestHandler = (error: Error, _request, _response, next) => {
+  if (error instanceof SagaNotFound) return next(new Problem(404, 'There is no order with this id'));
+  if (error instanceof SagaRejection)
+    return next(new Problem(error.kind === 'invalid' ? 400 : 409, error.message));
+  if (error instanceof WorkflowUpdateRPCTimeoutOrCancelledError) return next(unavailable(TOO_SLOW));
+  const grpcCode = grpcCodeOf(error);
+  if (grpcCode === undefined) return next(error);
+  log.warn({ grpcCode, cause: error.message }, 'A call to Temporal failed');
+  next(unavailable('Temporal is out of reach. It is safe to ask again'));
+};

@@ -1,0 +1,33 @@
+import { DefaultLogger, Runtime, Worker } from '@temporalio/worker';
+import type { Config } from '../common/config.js';
+import { TASK_QUEUE } from '../orders/names.js';
+import { workflowBundle } from '../temporal/bundle.js';
+import { clientFor } from '../temporal/connection.js';
+import { dataConverterFor } from '../temporal/encryption.js';
+
+/** Replays a live namespace's runs against this code. A run that fails here would stall after a deploy. */
+export async function replay(config: Config, { closed = false }) {
+  // Each failure is in the report.
+  Runtime.install({
+    logger: new DefaultLogger('ERROR', () => {}),
+    telemetryOptions: { logging: { filter: 'off', forward: {} } },
+  });
+  const query = `TaskQueue = '${TASK_QUEUE}'${closed ? '' : ` AND ExecutionStatus = 'Running'`}`;
+  const client = clientFor(config);
+  await client.connection.ensureConnected();
+  const options = {
+    workflowBundle: await workflowBundle(config.ENCRYPTION_KEYS !== undefined),
+    dataConverter: dataConverterFor(config),
+  };
+
+  let replayed = 0;
+  const failures = [];
+  for await (const { workflowId, error } of Worker.runReplayHistories(
+    options,
+    client.workflow.list({ query }).intoHistories(),
+  )) {
+    replayed++;
+    if (error) failures.push({ workflowId, error: error.message });
+  }
+  return { replayed, failures };
+}

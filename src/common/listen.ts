@@ -1,0 +1,35 @@
+import { once } from 'node:events';
+import { createServer, type RequestListener } from 'node:http';
+import { isIPv6 } from 'node:net';
+import { SetupError } from './process.js';
+
+export const isLoopback = (host: string) => /^(localhost|127(\.\d{1,3}){3}|::1|\[::1\])$/i.test(host);
+
+/** The URL at which this machine reaches a server that listens on `host`. */
+export function urlOf(host: string, port: number) {
+  if (host === '0.0.0.0' || host === '::') return `http://127.0.0.1:${port}`;
+  return `http://${isIPv6(host) ? `[${host}]` : host}:${port}`;
+}
+
+/** Listens, and returns a function that closes the server once its requests are answered. */
+export async function listen(
+  handler: RequestListener | undefined,
+  host: string,
+  port: number,
+  setting: string,
+) {
+  // Longer than the idle limit of common load balancers, which must be the ones to hang up.
+  const server = createServer({ keepAliveTimeout: 65_000 }, handler).listen({ host, port, backlog: 4096 });
+  await once(server, 'listening').catch((error: NodeJS.ErrnoException) => {
+    throw new SetupError(
+      error.code === 'EADDRINUSE'
+        ? `Port ${port} is in use. Stop the program that has it, or set ${setting} to another port.`
+        : `Cannot listen on ${host}:${port} (${error.code}). Check ${setting} and the host setting.`,
+    );
+  });
+  return async () => {
+    const reaper = setInterval(() => server.closeIdleConnections(), 50);
+    await once(server.close(), 'close');
+    clearInterval(reaper);
+  };
+}

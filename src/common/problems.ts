@@ -1,0 +1,56 @@
+import { STATUS_CODES } from 'node:http';
+import type { ErrorRequestHandler, RequestHandler } from 'express';
+import { ZodError } from 'zod';
+import { log } from './log.js';
+
+/** An answer in the form of RFC 9457. */
+export class Problem extends Error {
+  constructor(
+    readonly status: number,
+    detail: string,
+    readonly extra: { headers?: Record<string, string>; errors?: { field: string; message: string }[] } = {},
+  ) {
+    super(detail);
+  }
+}
+
+export const notFound: RequestHandler = (request) => {
+  throw new Problem(404, `There is no ${request.method} at this path`);
+};
+
+export const sendProblem: ErrorRequestHandler = (error, _request, response, _next) => {
+  const { status, message, extra } = problemOf(error);
+  response
+    .status(status)
+    .set(extra.headers ?? {})
+    .type('application/problem+json')
+    .json({
+      type: 'about:blank',
+      title: STATUS_CODES[status],
+      status,
+      detail: message,
+      errors: extra.errors,
+    });
+};
+
+function problemOf(error: Error & { status?: number; type?: string }): Problem {
+  if (error instanceof Problem) return error;
+  if (error instanceof ZodError) return invalidInput(error);
+  if (error.type === 'entity.too.large') return new Problem(413, 'The body is over the limit of 100 kB');
+  if (error.type === 'entity.parse.failed') return new Problem(400, `The body is not JSON: ${error.message}`);
+  if (error.status && error.status < 500) return new Problem(error.status, error.message);
+  log.error({ err: error }, 'A request failed');
+  return new Problem(500, 'Something went wrong on our side');
+}
+
+function invalidInput({ issues }: ZodError): Problem {
+  const errors = issues
+    .flatMap((issue) =>
+      issue.code === 'unrecognized_keys'
+        ? issue.keys.map((key) => ({ path: [...issue.path, key], message: 'unknown field' }))
+        : [issue],
+    )
+    .slice(0, 100)
+    .map(({ path, message }) => ({ field: path.join('.') || 'body', message }));
+  return new Problem(400, errors.map(({ field, message }) => `${field}: ${message}`).join('; '), { errors });
+}

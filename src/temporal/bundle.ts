@@ -1,0 +1,23 @@
+import { existsSync } from 'node:fs';
+import { fileURLToPath } from 'node:url';
+import { bundleWorkflowCode, DefaultLogger, type WorkflowBundleOption } from '@temporalio/worker';
+import { failureConverterPath } from './encryption.js';
+
+const beside = (path: string) => fileURLToPath(new URL(path, import.meta.url));
+
+export const prebuiltPath = (encrypted: boolean) =>
+  beside(`../workflow-bundle${encrypted ? '.encrypted' : ''}.js`);
+
+export function buildBundle(encrypted: boolean) {
+  return bundleWorkflowCode({
+    workflowsPath: beside('../workflows'),
+    failureConverterPath: encrypted ? failureConverterPath : undefined,
+    logger: new DefaultLogger('ERROR'),
+  });
+}
+
+/** A build has its bundle ready. Run from source, it is made afresh, so it always matches the code. */
+export async function workflowBundle(encrypted: boolean): Promise<WorkflowBundleOption> {
+  const codePath = prebuiltPath(encrypted);
+  return existsSync(codePath) ? { codePath } : buildBundle(encrypted);
+}

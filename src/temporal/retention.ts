@@ -1,0 +1,26 @@
+import type { Client } from '@temporalio/client';
+import { msToTs, optionalTsToMs } from '@temporalio/common/lib/time';
+import { log } from '../common/log.js';
+
+const DAY_MS = 86_400_000;
+
+export async function setRetention({ workflowService, options: { namespace } }: Client, days: number) {
+  await workflowService.updateNamespace({
+    namespace,
+    config: { workflowExecutionRetentionTtl: msToTs(days * DAY_MS) },
+  });
+}
+
+/** An order is its history: once that is deleted, the order cannot be read and its id can be used again. */
+export async function warnOfShortRetention(
+  { workflowService, options: { namespace } }: Client,
+  wantedDays: number,
+) {
+  const { config } = await workflowService.describeNamespace({ namespace });
+  const days = (optionalTsToMs(config?.workflowExecutionRetentionTtl) ?? 0) / DAY_MS;
+  if (days >= wantedDays) return;
+  log.warn(
+    { namespace, days, wantedDays },
+    `Short retention: Temporal deletes finished orders after ${days} days. Raise it, or set RETENTION_DAYS to accept it`,
+  );
+}

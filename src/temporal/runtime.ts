@@ -1,0 +1,43 @@
+import { ApplicationFailure, type LogLevel, type LogMetadata } from '@temporalio/common';
+import { makeTelemetryFilterString, Runtime } from '@temporalio/worker';
+import getPort from 'get-port';
+import type { Config } from '../common/config.js';
+import { urlOf } from '../common/listen.js';
+import { log } from '../common/log.js';
+
+const levels = { TRACE: 'trace', DEBUG: 'debug', INFO: 'debug', WARN: 'warn', ERROR: 'error' } as const;
+
+function write(level: LogLevel, message: string, { error, taskToken, ...meta }: LogMetadata = {}) {
+  // A failure's text may quote what a service said about a customer. Its type is enough for the log.
+  const cause = error instanceof ApplicationFailure ? { code: error.type } : { err: error };
+  log[levels[level]]({ ...meta, ...cause }, message);
+}
+
+/** Sends the SDK's logs to ours and serves its metrics, the saga's among them. Returns their URL. */
+export async function installRuntime(config: Config): Promise<string> {
+  const host = config.HOST === 'localhost' ? '127.0.0.1' : config.HOST;
+  // A second worker on this machine takes a free port.
+  const port = await getPort({ host, port: config.WORKER_METRICS_PORT });
+  const at = (level: LogLevel) => (message: string, meta?: LogMetadata) => write(level, message, meta);
+  Runtime.install({
+    logger: {
+      log: write,
+      trace: at('TRACE'),
+      debug: at('DEBUG'),
+      info: at('INFO'),
+      warn: at('WARN'),
+      error: at('ERROR'),
+    },
+    shutdownSignals: [],
+    telemetryOptions: {
+      logging: { filter: makeTelemetryFilterString({ core: 'WARN', other: 'ERROR' }), forward: {} },
+      metrics: {
+        prometheus: {
+          bindAddress: `${host.includes(':') ? `[${host}]` : host}:${port}`,
+          countersTotalSuffix: true,
+        },
+      },
+    },
+  });
+  return `${urlOf(host, port)}/metrics`;
+}

@@ -1,0 +1,15 @@
+import { log } from './common/log.js';
+import { main } from './common/main.js';
+import { clientFor } from './temporal/connection.js';
+import { warnOfShortRetention } from './temporal/retention.js';
+import { installRuntime } from './temporal/runtime.js';
+import { connectWorker, startWorker } from './temporal/worker.js';
+
+await main(async (config, onStop) => {
+  const metricsUrl = await installRuntime(config);
+  const connection = await connectWorker(config, onStop);
+  await warnOfShortRetention(clientFor(config, connection), config.RETENTION_DAYS);
+  const { running } = await startWorker(config, onStop, connection);
+  log.info({ metricsUrl }, 'Worker ready');
+  await running;
+});

@@ -1,0 +1,2 @@
+export { sagaEvent, sagaWatchdog } from '../saga/workflow/index.js';
+export { orderWorkflow } from './order.js';
