@@ -4,6 +4,7 @@ import { tsToDate } from '@temporalio/common/lib/time';
 import proto, { type temporal } from '@temporalio/proto';
 import { attributes } from '../model/protocol.js';
 import { statuses, type Status } from '../model/state.js';
+import { toCursor, toPageToken } from './cursor.js';
 import { grpc, grpcCodeOf, SagaRejection } from './errors.js';
 
 type Row = temporal.api.workflow.v1.IWorkflowExecutionInfo;
@@ -58,15 +59,11 @@ export class Finder {
 
   /** One page, newest first, with each saga as its current run. It may be short although more follow. */
   async page(query: string, limit: number, cursor?: string): Promise<Page> {
-    const { executions, nextPageToken } = await this.rows(query, limit, cursor).catch((error: unknown) => {
-      const badCursor =
-        cursor && error instanceof Error && /token|invalid character|unexpected end/i.test(error.message);
-      throw badCursor ? new SagaRejection('invalid', 'cursor is not one that a list returned') : error;
-    });
+    const { executions, nextPageToken } = await this.rows(query, limit, toPageToken(query, cursor));
     const superseded = await this.superseded(executions);
     return {
       sagas: executions.filter((row) => !superseded.has(row)).map(summaryOf),
-      next: Buffer.from(nextPageToken).toString('base64url') || undefined,
+      next: toCursor(query, nextPageToken),
     };
   }
 
@@ -98,9 +95,9 @@ export class Finder {
     return new Set(rows.filter((row) => repeated.has(idOf(row)) && !currentRuns.has(row.execution!.runId!)));
   }
 
-  private rows(query: string, pageSize: number, cursor = '') {
+  private rows(query: string, pageSize: number, nextPageToken?: Uint8Array) {
     const { namespace } = this.client.options;
-    const nextPageToken = Buffer.from(cursor, 'base64url');
+
     return this.client.workflowService.listWorkflowExecutions({ namespace, query, pageSize, nextPageToken });
   }
 

@@ -13,6 +13,9 @@ export const serverSettings = {
   'matching.numTaskqueueWritePartitions': 1,
 };
 
+/** For tests: by default no timer, and so no retry, fires sooner than after a second. */
+const testSettings = { ...serverSettings, 'history.timerProcessorMaxTimeShift': '20ms' };
+
 export interface TemporalServerOptions {
   /** Default: a free one. */
   port?: number;
@@ -20,7 +23,7 @@ export interface TemporalServerOptions {
   uiPort?: number;
   /** Default: in memory. */
   file?: string;
-  /** Dynamic configuration. Default: `serverSettings`. */
+  /** Dynamic configuration. Default: `serverSettings`, and timers that can be short. */
   settings?: Record<string, unknown>;
   extraArgs?: string[];
 }
@@ -39,7 +42,7 @@ const START_TIMEOUT_MS = 60_000;
 
 /** Starts a real Temporal server on loopback. */
 export async function startTemporal(options: TemporalServerOptions = {}): Promise<TemporalServer> {
-  const { port = await getPort(), uiPort, file, settings = serverSettings, extraArgs = [] } = options;
+  const { port = await getPort(), uiPort, file, settings = testSettings, extraArgs = [] } = options;
   const command = [
     [
       await findTemporalCli(),

@@ -1,0 +1,167 @@
+import { randomUUID } from 'node:crypto';
+import { mkdtemp, rm } from 'node:fs/promises';
+import { tmpdir } from 'node:os';
+import { join } from 'node:path';
+import { execa } from 'execa';
+import { markOf } from '../../src/cli/format.js';
+import { loadConfig } from '../../src/common/config.js';
+import { serviceNames } from '../../src/common/endpoints.js';
+import { freePorts } from '../../src/common/free-ports.js';
+import { shutdownSteps } from '../../src/common/process.js';
+import { readBooks } from '../../src/saga/service/books.js';
+import { startTemporal } from '../../src/saga/testing/temporal-server.js';
+import { startServices } from '../../src/services/start.js';
+import { clientFor } from '../../src/temporal/connection.js';
+import { cleanEnv, root, startPart } from './program.js';
+import { until } from './until.js';
+import { startWire } from './wire.js';
+
+export const modes = ['standard', 'express'];
+
+export const anOrder = (changes = {}) => ({
+  id: randomUUID().slice(0, 8),
+  items: [{ sku: 'mug', quantity: 1 }],
+  amount: 2500,
+  currency: 'EUR',
+  paymentMethod: 'pm_ok',
+  address: { city: 'Sofia' },
+  ...changes,
+});
+
+export const toVidin = { address: { city: 'Vidin' } };
+export const withAllSteps = { loyaltyCard: 'L-7', email: 'ana@example.com' };
+
+/** A log as `✓ charge, ✗ reserve, ↩ charge`. */
+export const story = ({ log }) => log.map((entry) => `${markOf(entry)} ${entry.step}`).join(', ');
+
+export async function scratchFolder(onStop) {
+  const folder = await mkdtemp(join(tmpdir(), 'saga-test-'));
+  onStop(() => rm(folder, { recursive: true, force: true }));
+  return folder;
+}
+
+/** The order API at `url`, as a shop calls it. */
+export function apiAt(url, token?) {
+  async function call(method, path, body?, headers = {}) {
+    const response = await fetch(url + path, {
+      method,
+      headers: {
+        'content-type': 'application/json',
+        ...(token && { authorization: `Bearer ${token}` }),
+        ...headers,
+      },
+      body: typeof body === 'object' ? JSON.stringify(body) : body,
+    });
+    const text = await response.text();
+    const isJson = response.headers.get('content-type')?.includes('json');
+    return { status: response.status, headers: response.headers, body: isJson ? JSON.parse(text) : text };
+  }
+  const api = {
+    url,
+    call,
+    place: (order, wait?) => call('POST', '/orders', order, wait ? { prefer: `wait=${wait}` } : {}),
+    read: async (id) => (await call('GET', `/orders/${encodeURIComponent(id)}`)).body,
+    act: (id, action, body?) => call('POST', `/orders/${encodeURIComponent(id)}/${action}`, body),
+    listed: async (status = '') =>
+      (await call('GET', `/orders?limit=200&status=${status}`)).body.orders.map(({ id }) => id),
+    reaches: (id, status) =>
+      until(
+        () => api.read(id),
+        (state) => state.status === status,
+      ),
+    finishes: (id) =>
+      until(
+        () => api.read(id),
+        (state) => state.finished,
+      ),
+    run: async (order) => (await api.place(order), api.finishes(order.id)),
+  };
+  return api;
+}
+
+/** For each service with any entry for the order, its entries: `{ payments: 'do undo' }`. */
+export async function booksOf({ services }, orderId) {
+  const books = {};
+  for (const name of serviceNames) {
+    for await (const { action } of readBooks(services[name].url, { orderId })) {
+      books[name] = books[name] ? `${books[name]} ${action}` : action;
+    }
+  }
+  return books;
+}
+
+/**
+ * The whole product on free ports, with a wire between its worker and its services. API and worker
+ * share a process, unless `parts` names them.
+ */
+export async function startShop(settings = {}, { parts = ['start'], durable = false, ui = false } = {}) {
+  const { onStop, stop } = shutdownSteps();
+  const base = { ...(await freePorts()), DATA_DIR: await scratchFolder(onStop) };
+  const bundled = loadConfig(base);
+  const server = {
+    port: bundled.EMBEDDED_TEMPORAL_PORT,
+    uiPort: ui ? bundled.EMBEDDED_UI_PORT : undefined,
+    file: durable ? join(base.DATA_DIR, 'temporal.db') : undefined,
+  };
+  const [temporal] = await Promise.all([startTemporal(server), startServices(bundled, onStop)]);
+  onStop(() => shop.temporal.stop());
+  const wire = await startWire(bundled.services);
+  onStop(wire.close);
+
+  const env = {
+    ...base,
+    ...Object.fromEntries(serviceNames.map((name) => [`${name.toUpperCase()}_URL`, `${wire.url}/${name}`])),
+    TEMPORAL_ADDRESS: temporal.address,
+    ALERT_WEBHOOK_URL: `${wire.url}/alerts`,
+    STEP_ATTEMPTS: '3',
+    UNDO_ATTEMPTS: '3',
+    RETRY_INTERVAL_MS: '50',
+    ...settings,
+  };
+  const config = loadConfig(env);
+  const client = clientFor(config);
+  onStop(() => client.connection.close());
+
+  const shop = {
+    ...apiAt(`http://127.0.0.1:${config.PORT}`, config.OPERATOR_TOKEN),
+    ...{ env, config, bundled, temporal, wire, client, stop },
+    programs: {},
+    books: (orderId) => booksOf(bundled, orderId),
+    service: (name) => apiAt(bundled.services[name].base),
+    handle: (orderId) => client.workflow.getHandle(`order-${orderId}`),
+    saga: (args, input?) =>
+      execa(process.execPath, ['dist/cli.js', ...args], {
+        cwd: root,
+        env: { ...cleanEnv, ...env },
+        extendEnv: false,
+        reject: false,
+        input,
+      }),
+    async launch(part, changes = {}) {
+      const program = (shop.programs[part] = await startPart(part, { ...env, ...changes }));
+      onStop(() => program.stop('SIGKILL'));
+      return program;
+    },
+    restartTemporal: async () => void (shop.temporal = await startTemporal(server)),
+  };
+  await Promise.all(parts.map((part) => shop.launch(part)));
+  return shop;
+}
+
+/** Resets a run to its first workflow task, or to the last one before the event that `before` finds. */
+export async function reset(client, workflowId, before?) {
+  const { events } = await client.workflow.getHandle(workflowId).fetchHistory();
+  const isTaskEnd = (event) => event.workflowTaskCompletedEventAttributes;
+  const point = before
+    ? events.slice(0, events.findIndex(before)).findLast(isTaskEnd)
+    : events.find(isTaskEnd);
+  const { runId } = await client.workflow.getHandle(workflowId).describe();
+  const answer = await client.workflowService.resetWorkflowExecution({
+    namespace: client.options.namespace,
+    workflowExecution: { workflowId, runId },
+    workflowTaskFinishEventId: point.eventId,
+    requestId: randomUUID(),
+    resetReapplyExcludeTypes: [1, 2],
+  });
+  return client.workflow.getHandle(workflowId, answer.runId);
+}

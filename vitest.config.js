@@ -1,0 +1,24 @@
+import { fileURLToPath } from 'node:url';
+import { defineConfig } from 'vitest/config';
+
+export default defineConfig({
+  resolve: {
+    alias: [
+      {
+        find: /^temporal-saga\/(\w+)$/,
+        replacement: fileURLToPath(new URL('src/saga/$1/index.ts', import.meta.url)),
+      },
+    ],
+  },
+  test: {
+    include: ['test/**/*.test.ts', 'examples/**/*.test.ts'],
+    globalSetup: 'test/support/global-setup.ts',
+    setupFiles: 'test/support/quiet.ts',
+    testTimeout: 90_000,
+    hookTimeout: 90_000,
+    expect: { poll: { timeout: 45_000, interval: 50 } },
+    // Tests mostly wait for servers, so more can run than there are cores.
+    maxWorkers: 3,
+    maxConcurrency: 8,
+  },
+});
