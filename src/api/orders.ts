@@ -8,6 +8,7 @@ import { orderIdOf, sagaIdOf } from '../orders/names.js';
 import { orderSchema, type Order } from '../orders/schema.js';
 import { hasEnded, type SagaClient, type SagaState } from '../saga/client/index.js';
 import { allow } from './access.js';
+import { summaryOf } from './summary.js';
 import { Admission } from './admission.js';
 import { listQuery, orderPath, resolution, signature, type OrderPage } from './schemas.js';
 import { QUICKLY_MS, within } from './temporal-calls.js';
@@ -110,15 +111,4 @@ export function orderRoutes({ config, client, sagas, eager, draining }: OrderRou
 function waitAskedBy(request: Request) {
   const seconds = /(?:^|[,;])\s*wait\s*=\s*"?(\d+(?:\.\d+)?)/i.exec(request.get('prefer') ?? '')?.[1];
   return Math.round(Math.min(Number(seconds ?? 0), MAX_WAIT_SECONDS) * 1000);
-}
-
-const formats = new Map<string, Intl.NumberFormat>();
-
-/** Shown on the run in the Web UI, as Markdown. So it holds nothing personal, and no free text. */
-function summaryOf({ items, amount, currency }: Order) {
-  if (!formats.has(currency))
-    formats.set(currency, new Intl.NumberFormat('en', { style: 'currency', currency }));
-  const format = formats.get(currency)!;
-  const total = format.format(amount / 10 ** (format.resolvedOptions().maximumFractionDigits ?? 0));
-  return `Order of ${items.length} ${items.length === 1 ? 'item' : 'items'} for ${total}`;
 }

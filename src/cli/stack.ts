@@ -7,7 +7,8 @@ import { serviceNames } from '../common/endpoints.js';
 import { listen } from '../common/listen.js';
 import { SetupError, type OnStop } from '../common/process.js';
 import { orderSagas } from '../orders/sagas.js';
-import { serverSettings, startTemporal } from '../saga/testing/temporal-server.js';
+import { quickServer } from '../saga/testing/server-tuning.js';
+import { startTemporal } from '../saga/testing/temporal-server.js';
 import { startServices } from '../services/start.js';
 import { workflowBundle } from '../temporal/bundle.js';
 import { clientFor, temporalSettings } from '../temporal/connection.js';
@@ -50,7 +51,7 @@ async function startEmbedded(config: Config, onStop: OnStop) {
     port: config.EMBEDDED_TEMPORAL_PORT,
     uiPort: config.EMBEDDED_UI_PORT,
     file: join(config.DATA_DIR, 'temporal.db'),
-    settings: serverSettings,
+    tuning: quickServer,
     extraArgs: ['--namespace', temporalSettings(config).namespace, ...codec],
   }).catch((error: Error) => {
     throw new SetupError(error.message);

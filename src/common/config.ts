@@ -28,6 +28,7 @@ const settings = z.object({
   EMBEDDED_TEMPORAL_PORT: port(7233),
   EMBEDDED_UI_PORT: port(8233),
   WEB_UI_URL: url.optional(),
+  WORKER_METRICS_HOST: z.ipv4('must be an IPv4 address').default('127.0.0.1'),
   WORKER_METRICS_PORT: port(9464),
   DATA_DIR: z.string().default('.data'),
   RETENTION_DAYS: whole(3650, 36_500),

@@ -12,6 +12,8 @@ export function buildBundle(encrypted: boolean) {
   return bundleWorkflowCode({
     workflowsPath: beside('../workflows'),
     failureConverterPath: encrypted ? failureConverterPath : undefined,
+    // Evaluated once, not for each order. The library keeps no state in its modules.
+    preloadModules: [beside('skip-promise-stacks'), beside('../saga/workflow')],
     logger: new DefaultLogger('ERROR'),
   });
 }

@@ -7,7 +7,9 @@ import { log } from '../common/log.js';
 
 const levels = { TRACE: 'trace', DEBUG: 'debug', INFO: 'debug', WARN: 'warn', ERROR: 'error' } as const;
 
-function write(level: LogLevel, message: string, { error, taskToken, ...meta }: LogMetadata = {}) {
+function write(level: LogLevel, message: string, metadata?: LogMetadata) {
+  if (!log.isLevelEnabled(levels[level])) return;
+  const { error, taskToken, ...meta } = metadata ?? {};
   // A failure's text may quote what a service said about a customer. Its type is enough for the log.
   const cause = error instanceof ApplicationFailure ? { code: error.type } : { err: error };
   log[levels[level]]({ ...meta, ...cause }, message);
@@ -15,7 +17,7 @@ function write(level: LogLevel, message: string, { error, taskToken, ...meta }: 
 
 /** Sends the SDK's logs to ours and serves its metrics, the saga's among them. Returns their URL. */
 export async function installRuntime(config: Config): Promise<string> {
-  const host = config.HOST === 'localhost' ? '127.0.0.1' : config.HOST;
+  const host = config.WORKER_METRICS_HOST;
   // A second worker on this machine takes a free port.
   const port = await getPort({ host, port: config.WORKER_METRICS_PORT });
   const at = (level: LogLevel) => (message: string, meta?: LogMetadata) => write(level, message, meta);
@@ -33,7 +35,7 @@ export async function installRuntime(config: Config): Promise<string> {
       logging: { filter: makeTelemetryFilterString({ core: 'WARN', other: 'ERROR' }), forward: {} },
       metrics: {
         prometheus: {
-          bindAddress: `${host.includes(':') ? `[${host}]` : host}:${port}`,
+          bindAddress: `${host}:${port}`,
           countersTotalSuffix: true,
         },
       },

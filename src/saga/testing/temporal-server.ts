@@ -2,19 +2,11 @@ import { spawn } from 'node:child_process';
 import { once } from 'node:events';
 import { setTimeout } from 'node:timers/promises';
 import { Connection } from '@temporalio/client';
+import { TypedSearchAttributes } from '@temporalio/common';
 import getPort from 'get-port';
+import { attributes } from '../model/protocol.js';
+import { testServer, type Tuning } from './server-tuning.js';
 import { findTemporalCli } from './temporal-cli.js';
-
-/** What makes a server quick for sagas. `docs/performance.md` explains each. */
-export const serverSettings = {
-  'history.transferProcessorMaxPollRPS': 1000,
-  'system.enableActivityEagerExecution': true,
-  'matching.numTaskqueueReadPartitions': 1,
-  'matching.numTaskqueueWritePartitions': 1,
-};
-
-/** For tests: by default no timer, and so no retry, fires sooner than after a second. */
-const testSettings = { ...serverSettings, 'history.timerProcessorMaxTimeShift': '20ms' };
 
 export interface TemporalServerOptions {
   /** Default: a free one. */
@@ -23,8 +15,8 @@ export interface TemporalServerOptions {
   uiPort?: number;
   /** Default: in memory. */
   file?: string;
-  /** Dynamic configuration. Default: `serverSettings`, and timers that can be short. */
-  settings?: Record<string, unknown>;
+  /** Default: quick, with timers that can be short. */
+  tuning?: Tuning;
   extraArgs?: string[];
 }
 
@@ -42,7 +34,7 @@ const START_TIMEOUT_MS = 60_000;
 
 /** Starts a real Temporal server on loopback. */
 export async function startTemporal(options: TemporalServerOptions = {}): Promise<TemporalServer> {
-  const { port = await getPort(), uiPort, file, settings = testSettings, extraArgs = [] } = options;
+  const { port = await getPort(), uiPort, file, tuning = testServer, extraArgs = [] } = options;
   const command = [
     [
       await findTemporalCli(),
@@ -56,8 +48,14 @@ export async function startTemporal(options: TemporalServerOptions = {}): Promis
       'error',
     ],
     uiPort ? ['--ui-port', `${uiPort}`] : '--headless',
-    file ? ['--db-filename', file, '--sqlite-pragma', 'journal_mode=WAL'] : [],
-    Object.entries(settings).flatMap(([key, value]) => [
+    file ? ['--db-filename', file] : [],
+    file ? ['journal_mode=WAL', ...tuning.pragmas].flatMap((pragma) => ['--sqlite-pragma', pragma]) : [],
+    // Known at once this way; registered later, they take seconds to reach every part of the server.
+    Object.values(attributes).flatMap(({ name, type }) => [
+      '--search-attribute',
+      `${name}=${TypedSearchAttributes.toMetadataType(type)}`,
+    ]),
+    Object.entries(tuning.settings).flatMap(([key, value]) => [
       '--dynamic-config-value',
       `${key}=${JSON.stringify(value)}`,
     ]),
@@ -66,6 +64,7 @@ export async function startTemporal(options: TemporalServerOptions = {}): Promis
   // Detached, so that Ctrl-C reaches us first and workers can drain before the server goes.
   const server = spawn('sh', ['-c', TETHER, 'temporal', ...command], {
     detached: true,
+    env: { ...tuning.env, ...process.env },
     stdio: ['pipe', 'ignore', 'pipe'],
   });
   let complaints = '';

@@ -8,7 +8,7 @@ import { intervalAfter, runRound, type Job, type Round } from './round.js';
 import { Task, type TaskHost } from './task.js';
 
 /** A round and the wait before it, or `person`: no tries until an operator acts. */
-type Plan = (Round & { waitMs?: number }) | 'person';
+type Plan = (Round & { waitMs?: number }) | 'start' | 'person';
 
 export class ActivityTask extends Task {
   private interrupted = false;
@@ -33,16 +33,16 @@ export class ActivityTask extends Task {
 
   async run() {
     const { recorder } = this.host;
-    let plan: Plan | undefined =
-      this.local && !this.insists ? { ...this.firstRound(), local: true, attempts: 1 } : this.firstRound();
+    let plan: Plan | undefined = 'start';
     while (plan) {
       if (plan === 'person') await condition(() => this.interrupted);
-      else if (plan.waitMs) await condition(() => this.interrupted, plan.waitMs);
+      else if (plan !== 'start' && plan.waitMs) await condition(() => this.interrupted, plan.waitMs);
       await this.host.gate();
       if (this.resolution && !verdictOf(this.entry)) this.settleByHand(this.resolution);
       if (verdictOf(this.entry) || this.stopped) return;
 
-      const round: Round = plan === 'person' || this.interrupted ? this.firstRound() : plan;
+      let round: Round = typeof plan === 'string' || this.interrupted ? this.firstRound() : plan;
+      if (plan === 'start' && this.local && !this.insists) round = { ...round, local: true, attempts: 1 };
       this.interrupted = false;
       if (isHeld(recorder.journal) && this.insists) {
         this.open('held by an operator');
@@ -60,11 +60,11 @@ export class ActivityTask extends Task {
   }
 
   private async try(round: Round) {
-    const scope = new CancellationScope();
-    // A local try ends within a second anyway.
-    this.scope = round.local ? undefined : scope;
+    const run = () => runRound(this.host.recorder, this.job, round);
+    // A local try is not interrupted: it ends within a second anyway.
+    this.scope = round.local ? undefined : new CancellationScope();
     this.trying = true;
-    const receipt = await scope.run(() => runRound(this.host.recorder, this.job, round));
+    const receipt = await (this.scope?.run(run) ?? run());
     this.trying = false;
     this.scope = undefined;
     return receipt;

@@ -19,6 +19,7 @@ export class ApprovalTask extends Task {
 
   async run() {
     const { recorder } = this.host;
+    await this.host.gate();
     if (verdictOf(this.entry) || this.stopped) return;
     recorder.decide({ type: 'started', ref: this.ref, at: now() });
     await condition(() => this.resolution !== undefined || this.stopped, this.timeLimitMs);

@@ -1,4 +1,4 @@
-import { patched, proxyActivities, workflowInfo } from '@temporalio/workflow';
+import { CancellationScope, patched, proxyActivities, workflowInfo } from '@temporalio/workflow';
 import type { LibraryActivities, StartMemo } from '../model/protocol.js';
 import type { Recorder } from './recorder.js';
 
@@ -12,7 +12,7 @@ const { sagaRecall } = proxyActivities<LibraryActivities>({
 export class Recall {
   /** Whether the worker asked for outcome events, which matters to a run that no client gave a policy. */
   outcomeEvents = false;
-  count = 0;
+  private count = 0;
   private knownRunId = workflowInfo().originalExecutionRunId;
   private due: boolean;
   private running?: Promise<void>;
@@ -24,10 +24,11 @@ export class Recall {
     this.due = !start || !!start.resumes || !!workflowInfo().continuedFromExecutionRunId;
   }
 
-  /** Await this before anything that cannot be taken back. */
-  async catchUp() {
-    if (!this.running && (this.due || this.wasReset())) this.running = this.recall();
-    await this.running;
+  /** Await this before anything that cannot be taken back. Undefined when there is nothing to wait for. */
+  catchUp(): Promise<void> | undefined {
+    if (!this.running && (this.due || this.wasReset()))
+      this.running = CancellationScope.nonCancellable(() => this.recall());
+    return this.running;
   }
 
   private async recall() {

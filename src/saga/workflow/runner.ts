@@ -52,7 +52,7 @@ export class Runner implements TaskHost {
   }
 
   async gate() {
-    await shielded(() => this.recall.catchUp());
+    await this.recall.catchUp();
     const { committed, reason } = this.journal;
     if (this.wish && !committed && !reason && !this.undecided().some((entry) => entry.role === 'pivot')) {
       this.recorder.decide({ type: 'aborted', reason: this.wish });
@@ -157,7 +157,6 @@ export class Runner implements TaskHost {
   private async perform(task: Task, turn?: Promise<unknown>) {
     this.tasks.add(task);
     await turn;
-    await this.gate();
     await shielded(() => task.run());
     task.ended = true;
     // Before the task leaves, so that nobody waiting for it commits on an unknown outcome.

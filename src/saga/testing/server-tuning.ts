@@ -1,0 +1,26 @@
+/** How a server differs from Temporal's defaults. None of it weakens a write. */
+export interface Tuning {
+  /** Dynamic configuration. */
+  settings: Record<string, unknown>;
+  pragmas: string[];
+  env: Record<string, string>;
+}
+
+/** What makes a server quick for sagas. `docs/performance.md` explains each line. */
+export const quickServer: Tuning = {
+  settings: {
+    'history.transferProcessorMaxPollRPS': 1000,
+    'system.enableActivityEagerExecution': true,
+    'matching.numTaskqueueReadPartitions': 1,
+    'matching.numTaskqueueWritePartitions': 1,
+    'system.forceSearchAttributesCacheRefreshOnRead': false,
+  },
+  pragmas: ['wal_autocheckpoint=10000', 'cache_size=-65536', 'temp_store=memory'],
+  env: { GOGC: '300' },
+};
+
+/** By default no timer, and so no retry, fires sooner than after a second. */
+export const testServer: Tuning = {
+  ...quickServer,
+  settings: { ...quickServer.settings, 'history.timerProcessorMaxTimeShift': '20ms' },
+};
