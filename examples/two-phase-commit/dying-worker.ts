@@ -1,0 +1,25 @@
+// For the test: a worker that freezes at the point that a saga's id names, and waits to be killed.
+import { connect } from '../support/postgres.js';
+import { createWorker } from '../support/worker.js';
+import { createActivities } from './activities.js';
+
+const [address, port, ...names] = process.argv.slice(2);
+const real = createActivities(Object.fromEntries(names.map((name) => [name, connect(Number(port), name)])));
+const frozen = new Promise(() => {});
+const told = new Set();
+
+const tellOnlyOne =
+  (activity) =>
+  (...args) => {
+    const { sagaId } = args.at(-1);
+    return told.has(sagaId) ? frozen : (told.add(sagaId), activity(...args));
+  };
+
+const { worker } = await createWorker(address, new URL('workflow.ts', import.meta.url), {
+  prepare: (entry, call) =>
+    real.prepare(entry, call).finally(() => call.sagaId.endsWith('undecided') && frozen),
+  commitPrepared: tellOnlyOne(real.commitPrepared),
+  rollBack: tellOnlyOne(real.rollBack),
+});
+console.log('ready');
+await worker.run();
