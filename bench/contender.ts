@@ -1,0 +1,39 @@
+import { join } from 'node:path';
+import { loadConfig } from '../src/common/config.js';
+import { freePorts } from '../src/common/free-ports.js';
+import { quickServer } from '../src/saga/testing/server-tuning.js';
+import { startTemporal } from '../src/saga/testing/temporal-server.js';
+import { clientFor } from '../src/temporal/connection.js';
+import { startPart, startProgram } from '../test/support/program.js';
+import { scratchFolder } from '../test/support/shop.js';
+
+/** A Temporal server on a durable file, the services in a process of their own, and an API with its worker. */
+export async function startContender({ tuned = true, plain = undefined, mode = undefined }, onStop) {
+  const base = { ...(await freePorts()), DATA_DIR: await scratchFolder(onStop) };
+  const temporal = await startTemporal({
+    file: join(base.DATA_DIR, 'temporal.db'),
+    tuning: tuned ? quickServer : { settings: {}, pragmas: [], env: {} },
+  });
+  onStop(temporal.stop);
+  const services = await startPart('services', base);
+  onStop(() => services.stop('SIGKILL'));
+
+  const urls = Object.entries(loadConfig(base).services).map(([name, { base }]) => [
+    `${name.toUpperCase()}_URL`,
+    base,
+  ]);
+  const env = { ...base, ...Object.fromEntries(urls), TEMPORAL_ADDRESS: temporal.address, SAGA_MODE: mode };
+  const app = await (plain
+    ? startProgram([process.execPath, '--import', 'tsx', 'bench/plain/server.ts', plain], env)
+    : startPart('start', env));
+  onStop(() => app.stop('SIGKILL'));
+
+  const client = clientFor(loadConfig(env));
+  onStop(() => client.connection.close());
+  return {
+    url: `http://127.0.0.1:${base.PORT}`,
+    env,
+    client,
+    pids: { temporal: temporal.pid, app: app.pid, services: services.pid },
+  };
+}
