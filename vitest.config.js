@@ -1,17 +1,9 @@
-import { fileURLToPath } from 'node:url';
 import { defineConfig } from 'vitest/config';
 
 export default defineConfig({
-  resolve: {
-    alias: [
-      {
-        find: /^temporal-saga\/(\w+)$/,
-        replacement: fileURLToPath(new URL('src/saga/$1/index.ts', import.meta.url)),
-      },
-    ],
-  },
   test: {
     include: ['test/**/*.test.ts', 'examples/**/*.test.ts'],
+    exclude: ['test/cluster', 'test/package'],
     globalSetup: 'test/support/global-setup.ts',
     setupFiles: 'test/support/quiet.ts',
     testTimeout: 90_000,

@@ -40,6 +40,14 @@ export async function scratchFolder(onStop) {
   return folder;
 }
 
+/** The bundled services, in this process, on free ports and new databases. */
+export async function startBundledServices(start = startServices) {
+  const { onStop, stop } = shutdownSteps();
+  const config = loadConfig({ ...(await freePorts()), DATA_DIR: await scratchFolder(onStop) });
+  await start(config, onStop);
+  return { config, stop };
+}
+
 /** The order API at `url`, as a shop calls it. */
 export function apiAt(url, token?) {
   async function call(method, path, body?, headers = {}) {
@@ -94,24 +102,29 @@ export async function booksOf({ services }, orderId) {
  * The whole product on free ports, with a wire between its worker and its services. API and worker
  * share a process, unless `parts` names them.
  */
-export async function startShop(settings = {}, { parts = ['start'], durable = false, ui = false } = {}) {
+export async function startShop(
+  settings = {},
+  { parts = ['start'], durable = false, ui = false, record = true } = {},
+) {
   const { onStop, stop } = shutdownSteps();
-  const base = { ...(await freePorts()), DATA_DIR: await scratchFolder(onStop) };
-  const bundled = loadConfig(base);
+  const services = await startBundledServices(parts.includes('services') ? () => {} : undefined);
+  onStop(services.stop);
+  const bundled = services.config;
   const server = {
     port: bundled.EMBEDDED_TEMPORAL_PORT,
     uiPort: ui ? bundled.EMBEDDED_UI_PORT : undefined,
-    file: durable ? join(base.DATA_DIR, 'temporal.db') : undefined,
+    file: durable ? join(bundled.DATA_DIR, 'temporal.db') : undefined,
   };
-  const [temporal] = await Promise.all([startTemporal(server), startServices(bundled, onStop)]);
+  const temporal = await startTemporal(server);
   onStop(() => shop.temporal.stop());
-  const wire = await startWire(bundled.services);
+  const wire = await startWire(bundled.services, { record });
   onStop(wire.close);
 
   const env = {
-    ...base,
+    ...bundled.env,
     ...Object.fromEntries(serviceNames.map((name) => [`${name.toUpperCase()}_URL`, `${wire.url}/${name}`])),
     TEMPORAL_ADDRESS: temporal.address,
+    WEB_UI_URL: bundled.WEB_UI_URL,
     ALERT_WEBHOOK_URL: `${wire.url}/alerts`,
     STEP_ATTEMPTS: '3',
     UNDO_ATTEMPTS: '3',
