@@ -1,0 +1,11 @@
+# Temporal's dynamic configuration. docs/performance.md explains each line.
+history.transferProcessorMaxPollRPS:
+  - value: 1000
+system.enableActivityEagerExecution:
+  - value: true
+matching.numTaskqueueReadPartitions:
+  - value: 1
+matching.numTaskqueueWritePartitions:
+  - value: 1
+system.forceSearchAttributesCacheRefreshOnRead:
+  - value: false
