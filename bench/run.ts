@@ -18,7 +18,7 @@ const { values: options } = parseArgs({
   },
 });
 const [rounds, seconds, clients] = [options.rounds, options.seconds, options.clients].map(Number);
-const WARM_UP_ORDERS = 600;
+const WARM_UP_ORDERS = 1000;
 const RAMP_SECONDS = 1;
 
 const contenders = [

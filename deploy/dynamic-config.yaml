@@ -1,6 +1,6 @@
 # Temporal's dynamic configuration. docs/performance.md explains each line.
 history.transferProcessorMaxPollRPS:
-  - value: 1000
+  - value: 100
 system.enableActivityEagerExecution:
   - value: true
 matching.numTaskqueueReadPartitions:

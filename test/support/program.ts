@@ -5,6 +5,8 @@ import { until } from './until.js';
 
 export const root = fileURLToPath(new URL('../..', import.meta.url));
 
+const MAX_OUTPUT = 5_000_000;
+
 /** The environment of a machine on which nothing of ours is set. */
 export const cleanEnv = Object.fromEntries(
   Object.entries(process.env).filter(([name]) => /^(PATH|HOME|XDG_CACHE_HOME|TEMPORAL_CLI_PATH)$/.test(name)),
@@ -23,7 +25,7 @@ export async function startProgram(command: string[], env, cwd = root) {
   for (const stream of [child.stdout, child.stderr]) {
     stream
       .setEncoding('utf8')
-      .on('data', (text) => (program.output = (program.output + text).slice(-500_000)));
+      .on('data', (text) => { if (program.output.length < MAX_OUTPUT) program.output += text; });
   }
   await until(
     () => program.output,

@@ -9,7 +9,7 @@ export interface Tuning {
 /** What makes a server quick for sagas. `docs/performance.md` explains each line. */
 export const quickServer: Tuning = {
   settings: {
-    'history.transferProcessorMaxPollRPS': 1000,
+    'history.transferProcessorMaxPollRPS': 100,
     'system.enableActivityEagerExecution': true,
     'matching.numTaskqueueReadPartitions': 1,
     'matching.numTaskqueueWritePartitions': 1,
