@@ -2,7 +2,7 @@ import { WorkflowUpdateRPCTimeoutOrCancelledError, type Client } from '@temporal
 import type { ErrorRequestHandler } from 'express';
 import { log } from '../common/log.js';
 import { Problem } from '../common/problems.js';
-import { grpcCodeOf } from '../saga/client/errors.js';
+import { grpc, grpcCodeOf } from '../saga/client/errors.js';
 import { SagaNotFound, SagaRejection } from '../saga/client/index.js';
 
 export const QUICKLY_MS = 3000;
@@ -30,6 +30,8 @@ export const explainSagaErrors: ErrorRequestHandler = (error: Error, _request, _
   if (error instanceof WorkflowUpdateRPCTimeoutOrCancelledError) return next(unavailable(TOO_SLOW));
   const grpcCode = grpcCodeOf(error);
   if (grpcCode === undefined) return next(error);
+  if (grpcCode === grpc.failedPrecondition)
+    return next(unavailable('The run is stalled, and takes no request until its cause is fixed'));
   log.warn({ grpcCode, cause: error.message }, 'A call to Temporal failed');
   next(unavailable('Temporal is out of reach. It is safe to ask again'));
 };

@@ -63,6 +63,21 @@ describe.concurrent.each(modes)('flows in %s mode', (mode) => {
     expect(await run.books('a')).toEqual(['do undo']);
   });
 
+  test.each(['awaitsLate', 'neverAwaits'])('a refusal undoes a flow that %s', async (type) => {
+    const run = saga(type).on('do b', refuse);
+    run.on('do a', (act) =>
+      run.until(({ log }) => log.some(({ outcome }) => outcome === 'refused')).then(act),
+    );
+    expect((await run.run()).reason).toMatchObject({ step: 'b', code: 'no' });
+    expect(await run.books('a')).toEqual(['do undo']);
+  });
+
+  test('a saga too large for another run to take over is undone', async () => {
+    const run = saga('loop').on('do a', async (act) => (await act(), 'x'.repeat(240_000)));
+    expect((await run.run([1, 2, 3, 4, 5, 6])).reason.code).toBe('saga_too_large');
+    expect(await run.books('a:5', 'a:6')).toEqual(['do undo', '']);
+  });
+
   test('a result too large for history is undone, not hung on', async () => {
     const run = saga('line').on('do a', async (act) => (await act(), 'x'.repeat(3e6)));
     expect((await run.run()).reason.detail).toContain('256 kB');

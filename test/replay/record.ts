@@ -60,9 +60,7 @@ const paths = {
   async 'reset-amid-undos'(shop, id) {
     await shop.run(anOrder({ id, ...toVidin }));
     const isRefund = (event) => event.activityTaskScheduledEventAttributes?.activityType.name === 'refund';
-    await (
-      await reset(shop.client, `order-${id}`, (event, index, events) => isRefund(events[index - 1] ?? event))
-    ).result();
+    await (await reset(shop.client, `order-${id}`, isRefund)).result();
   },
   'started-by-hand': (shop, id) =>
     shop.client.workflow.start('orderWorkflow', {

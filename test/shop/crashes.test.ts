@@ -57,7 +57,7 @@ describe.each(modes)('crashes in %s mode', (SAGA_MODE) => {
   });
 
   test('with the worker killed after the last step, orders still read, and a cancel undoes what no history shows', async () => {
-    const [finished, order] = [anOrder(toVidin), anOrder()];
+    const [finished, order, terminated] = [anOrder(toVidin), anOrder(), anOrder()];
     await shop.run(finished);
     const { reached, release } = shop.wire.pause(order.id, 'book', 'after');
     await shop.place(order);
@@ -69,8 +69,22 @@ describe.each(modes)('crashes in %s mode', (SAGA_MODE) => {
     expect((await shop.read(order.id)).status).toBe('pending');
     expect((await shop.act(order.id, 'cancel')).status).toBe(503);
     await shop.handle(order.id).cancel();
+    // Without a worker, too, a restart hides nothing, and a cancel of a terminated run stands.
+    await shop.client.workflow.start('orderWorkflow', {
+      workflowId: `order-${finished.id}`,
+      taskQueue: 'orders',
+      args: [finished],
+    });
+    expect((await shop.read(finished.id)).status).toBe('cancelled');
+    await shop.place(terminated);
+    await shop.handle(terminated.id).terminate();
+    expect(await shop.act(terminated.id, 'cancel')).toMatchObject({
+      status: 202,
+      body: { status: 'compensating' },
+    });
     // The setting changes with this order in flight.
     await shop.launch('worker', { SAGA_MODE: modes.find((mode) => mode !== SAGA_MODE) });
+    expect((await shop.finishes(terminated.id)).status).toBe('cancelled');
     await shop.finishes(order.id);
     expect(await shop.books(order.id)).toEqual({
       payments: 'do undo',

@@ -178,6 +178,36 @@ describe.each(modes)('recovery in %s mode', (SAGA_MODE) => {
       expect(interventions.map(({ action }) => action)).toEqual(['hold', 'retry']);
     });
 
+    test('held and retried, the undos still run in reverse, one at a time', async () => {
+      const order = anOrder({ ...toVidin, loyaltyCard: 'L-7' });
+      const first = shop.wire.pause(order.id, 'revoke');
+      await shop.place(order);
+      await first.reached;
+      const holding = shop.act(order.id, 'hold');
+      await until(async () => (await shop.read(order.id)).held);
+      first.release();
+      expect((await holding).body.open.map(({ step }) => step)).toEqual(['reserve', 'charge']);
+
+      const second = shop.wire.pause(order.id, 'release');
+      expect((await shop.act(order.id, 'retry')).body).toMatchObject({ status: 'compensating', open: [] });
+      await second.reached;
+      expect(entryOf(await shop.read(order.id), 'charge', 'undo').outcome).toBe('unknown');
+      second.release();
+      await shop.finishes(order.id);
+      expect(await shop.books(order.id)).toEqual({ ...allUndone, loyalty: 'do undo' });
+    });
+
+    test('is not settled by a repeat of the resolve that brought it on', async () => {
+      const { id } = await stuckAt('charge', () => ({ status: 409, body: { code: 'key_conflict' } }));
+      shop.wire.on(id, 'refund', () => failure);
+      await shop.act(id, 'cancel');
+      const decision = byHand('charge', { outcome: 'done' });
+      expect((await shop.act(id, 'resolve', decision)).status).toBe(200);
+      await until(async () => (await shop.read(id)).open[0]?.action === 'undo');
+      expect((await shop.act(id, 'resolve', decision)).status).toBe(409);
+      expect((await shop.act(id, 'resolve', byHand('charge'))).status).toBe(200);
+    });
+
     test('is settled once by two operators and a retry at the same moment', async () => {
       const { id } = await stuckAt('refund');
       const [first, second] = await Promise.all([
@@ -301,13 +331,27 @@ describe.each(modes)('recovery in %s mode', (SAGA_MODE) => {
       await shop.handle(id).terminate();
       expect((await shop.act(id, 'hold')).status).toBe(202);
       shop.wire.heal(id, 'refund');
-      await until(async () => (await shop.act(id, 'resolve', byHand('charge'))).status === 200);
+      expect((await shop.act(id, 'resolve', byHand('charge'))).status).toBe(200);
       await until(async () => {
         const { open, finished } = await shop.read(id);
         for (const { step } of open) await shop.act(id, 'resolve', byHand(step));
         return finished;
       });
       expect((await shop.books(id)).payments).toBe('do');
+    });
+
+    test('with a key_conflict still waits for the person after a retry', async () => {
+      const { id } = await stuckAt('charge', () => ({ status: 409, body: { code: 'key_conflict' } }));
+      await shop.handle(id).terminate();
+      await shop.act(id, 'retry');
+      await until(
+        async () => (await shop.act(id, 'resolve', byHand('charge', { outcome: 'refused' }))).status === 200,
+      );
+      expect(await shop.finishes(id)).toMatchObject({
+        status: 'cancelled',
+        log: [{ error: { code: 'key_conflict' } }],
+      });
+      expect(shop.wire.calls(id, 'refund')).toEqual([]);
     });
 
     test('that timed out needs attention too', async () => {
@@ -342,6 +386,25 @@ describe.each(modes)('recovery in %s mode', (SAGA_MODE) => {
       expect(await shop.books(id)).toEqual({ payments: 'do undo' });
     });
 
+    test('does not send again a refund that was then made by hand', async () => {
+      const { id } = await stuckAt('refund');
+      await until(() => shop.wire.calls(id, 'refund').length > 3);
+      await shop.act(id, 'hold');
+      await shop.act(id, 'resolve', byHand('charge'));
+      const before = await shop.finishes(id);
+      shop.wire.heal(id, 'refund');
+      await (
+        await reset(
+          shop.client,
+          `order-${id}`,
+          (event) => event.workflowExecutionUpdateAcceptedEventAttributes,
+        )
+      ).result();
+
+      expect(await shop.read(id)).toEqual(before);
+      expect((await shop.books(id)).payments).toBe('do');
+    });
+
     test('with other input changes no finished order', async () => {
       const order = anOrder();
       const before = await shop.run(order);
@@ -365,6 +428,18 @@ describe.each(modes)('recovery in %s mode', (SAGA_MODE) => {
       release();
       await shop.finishes(id);
       expect(await shop.books(id)).toEqual({ ...allUndone, delivery: 'do undo' });
+    });
+
+    test('of an open order amid a step lets it go on', async () => {
+      const { id, release } = await pausedAt('book', {}, 'after');
+      await shop.handle(id).signal('wake');
+      await until(
+        async () => (await shop.handle(id).fetchHistory()).events.at(-1).workflowTaskCompletedEventAttributes,
+      );
+      await reset(shop.client, `order-${id}`, (_, index, events) => index === events.length - 1);
+      release();
+      expect((await shop.finishes(id)).status).toBe('confirmed');
+      expect(await shop.books(id)).toEqual(allDone);
     });
   });
 });

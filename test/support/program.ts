@@ -23,9 +23,9 @@ export async function startProgram(command: string[], env, cwd = root) {
     stop: async (signal: NodeJS.Signals = 'SIGTERM') => (child.kill(signal), (await exited)[0]),
   };
   for (const stream of [child.stdout, child.stderr]) {
-    stream
-      .setEncoding('utf8')
-      .on('data', (text) => { if (program.output.length < MAX_OUTPUT) program.output += text; });
+    stream.setEncoding('utf8').on('data', (text) => {
+      if (program.output.length < MAX_OUTPUT) program.output += text;
+    });
   }
   await until(
     () => program.output,

@@ -166,7 +166,7 @@ export async function reset(client, workflowId, before?) {
   const { events } = await client.workflow.getHandle(workflowId).fetchHistory();
   const isTaskEnd = (event) => event.workflowTaskCompletedEventAttributes;
   const point = before
-    ? events.slice(0, events.findIndex(before)).findLast(isTaskEnd)
+    ? events.slice(0, events.findIndex(before) + 1).findLast(isTaskEnd)
     : events.find(isTaskEnd);
   const { runId } = await client.workflow.getHandle(workflowId).describe();
   const answer = await client.workflowService.resetWorkflowExecution({

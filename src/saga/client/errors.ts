@@ -1,13 +1,10 @@
 import { isGrpcServiceError } from '@temporalio/client';
 
 export const grpc = {
-  cancelled: 1,
-  unknown: 2,
   invalidArgument: 3,
-  deadlineExceeded: 4,
   notFound: 5,
   alreadyExists: 6,
-  resourceExhausted: 8,
+  failedPrecondition: 9,
   unavailable: 14,
 };
 

@@ -17,6 +17,8 @@ type Recalled = Awaited<ReturnType<LibraryActivities['sagaRecall']>>;
 
 /** What one run's event history says. */
 export interface RunHistory {
+  runId: string;
+  lastEventAt: string;
   journal: Journal;
   workflowType: string;
   taskQueue: string;
@@ -24,7 +26,9 @@ export interface RunHistory {
   start?: StartMemo;
   /** The step behind each activity id. */
   activities: Map<string, StepRef>;
-  /** A run that this one takes over from, and has not read yet. */
+  /** Other runs of this id may know more, and this one has not read them yet. */
+  behind: boolean;
+  /** The run that this one takes over from. */
   predecessor?: string;
   closed: boolean;
   /** Set if the run closed without finishing its saga. */
@@ -47,14 +51,19 @@ export async function readHistory(events: Event[], converter: LoadedDataConverte
     startedAt: timeOf(events[0]!),
     express: start?.policy?.mode === 'express',
   };
+  const predecessor = started.continuedExecutionRunId || start?.resumes?.runId;
+  const last = events.at(-1)!;
   const run: RunHistory = {
+    runId: started.originalExecutionRunId!,
+    lastEventAt: timeOf(last),
     journal,
     workflowType: started.workflowType!.name!,
     taskQueue: started.taskQueue!.name!,
     args: await decode(started.input),
     start,
     activities: new Map(),
-    predecessor: started.continuedExecutionRunId || start?.resumes?.runId,
+    behind: !start || !!predecessor,
+    predecessor,
     closed: false,
   };
   const recalls = new Set<string>();
@@ -87,7 +96,7 @@ export async function readHistory(events: Event[], converter: LoadedDataConverte
     } else if (completed && recalls.has(String(completed.scheduledEventId))) {
       const [recalled] = (await decode(completed.result)) as [Recalled];
       apply(journal, { type: 'recalled', journal: recalled.journal });
-      run.predecessor = undefined;
+      run.behind = false;
     } else if (completed || failed) {
       await end(completed?.result, failed?.failure);
     } else if (marker?.markerName === 'core_local_activity') {
@@ -96,7 +105,7 @@ export async function readHistory(events: Event[], converter: LoadedDataConverte
       const decision = (await decodeMemo(modified.upsertedMemo))[memoFields.decision];
       if (decision) apply(journal, decision as Fact);
     } else if (taskFailed?.baseRunId) {
-      run.predecessor = taskFailed.baseRunId;
+      Object.assign(run, { runId: taskFailed.newRunId, predecessor: taskFailed.baseRunId, behind: true });
     } else if (taskFailed) {
       run.lastTaskFailure = {
         at: timeOf(event),
@@ -105,7 +114,6 @@ export async function readHistory(events: Event[], converter: LoadedDataConverte
     }
   }
 
-  const last = events.at(-1)!;
   const failure = await decodeFailure(last.workflowExecutionFailedEventAttributes?.failure);
   const stop = stopIn(last, failure?.message);
   if (stop) run.stopped = { ...stop, at: timeOf(last) };

@@ -1,27 +1,11 @@
-import { isGrpcServiceError, type Client } from '@temporalio/client';
+import type { Client } from '@temporalio/client';
 import { decodeOptionalFailureToOptionalError } from '@temporalio/common/lib/internal-non-workflow/codec-helpers';
 import { receiptInFailure } from '../model/call.js';
-import { abandon, entryId, merge, stateOf } from '../model/journal.js';
+import { abandon, entryId, stateOf } from '../model/journal.js';
 import { describeCause, type SagaState } from '../model/state.js';
-import { grpc, SagaNotFound } from './errors.js';
-import { readHistory, type RunHistory } from './history.js';
-import { STALLED } from './list.js';
 
-/** A run's history, joined to that of any run it has yet to take over. Defaults to the id's current run. */
-export async function readRun(client: Client, sagaId: string, runId?: string): Promise<RunHistory> {
-  const { events } = await client.workflow
-    .getHandle(sagaId, runId)
-    .fetchHistory()
-    .catch((error: unknown) => {
-      throw isGrpcServiceError(error) && error.code === grpc.notFound ? new SagaNotFound(sagaId) : error;
-    });
-  const run = await readHistory(events ?? [], client.options.loadedDataConverter);
-  if (run.predecessor) {
-    const earlier = await readRun(client, sagaId, run.predecessor);
-    run.journal = merge(abandon(earlier.journal), run.journal);
-  }
-  return run;
-}
+import { STALLED } from './list.js';
+import { readRun } from './runs.js';
 
 export async function readState(client: Client, sagaId: string): Promise<SagaState> {
   const run = await readRun(client, sagaId);

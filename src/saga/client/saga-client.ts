@@ -1,18 +1,10 @@
 import { isDeepStrictEqual } from 'node:util';
-import {
-  ApplicationFailure,
-  WorkflowExecutionAlreadyStartedError,
-  WorkflowNotFoundError,
-  WorkflowUpdateFailedError,
-  type Client,
-  type WorkflowOptions,
-} from '@temporalio/client';
-import { isUndecided, stateOf } from '../model/journal.js';
+import { WorkflowExecutionAlreadyStartedError, type Client, type WorkflowOptions } from '@temporalio/client';
+import { isOutstanding } from '../model/journal.js';
 import type { Policy } from '../model/policy.js';
 import {
   attributes,
   memoFields,
-  rejections,
   updates,
   type CancelAnswer,
   type Resolution,
@@ -25,7 +17,9 @@ import { SagaRejection } from './errors.js';
 import type { RunHistory } from './history.js';
 import { Finder, quoted, type Page } from './list.js';
 import { registerAttributes } from './namespace.js';
-import { readRun, readState } from './read.js';
+import { readState } from './read.js';
+import { readRun } from './runs.js';
+import { sendUpdate } from './update.js';
 import { waitForEnd, type WaitOptions } from './wait.js';
 
 export interface SagaClientOptions {
@@ -122,11 +116,13 @@ export class SagaClient {
     for (;;) {
       const run = await readRun(this.client, id);
       if (run.journal.committed) return 'committed';
-      if (run.stopped) await this.resume(id, run);
-      else if (run.closed && !run.journal.reason) throw new SagaRejection('conflict', 'The run has ended');
+      if (run.stopped) {
+        await this.resume(id, run);
+        continue;
+      }
       if (run.journal.reason) return 'undoing';
-      if (run.stopped && !Object.values(run.journal.entries).some(isUndecided)) return 'undoing';
-      const sent = await this.update<CancelAnswer>(id, updates.cancel);
+      if (run.closed) throw new SagaRejection('conflict', 'The run has ended');
+      const sent = await sendUpdate<CancelAnswer>(this.client, id, updates.cancel);
       if (sent) return sent.answer;
     }
   }
@@ -134,22 +130,24 @@ export class SagaClient {
   /** Tries what is open again, lifts a hold, and finishes a stopped run from its history. */
   async retry(id: string, signature: Signature = {}): Promise<void> {
     const run = await readRun(this.client, id);
+    const { committed, reason, entries } = run.journal;
     if (run.stopped) await this.resume(id, run, { action: 'retry', ...signature });
-    else if (!run.closed && stateOf(run.journal).status !== 'pending')
-      await this.update(id, updates.retry, signature);
+    else if (!run.closed && (committed || reason || Object.values(entries).some(isOutstanding))) {
+      await sendUpdate(this.client, id, updates.retry, signature);
+    }
   }
 
   /** Stops all tries until a retry. Resolves once none is running. */
   async hold(id: string, signature: Signature = {}): Promise<void> {
     const run = await readRun(this.client, id);
-    if (run.stopped && (await this.resume(id, run, { action: 'hold', ...signature }))) return;
-    if (!(await this.update(id, updates.hold, signature)))
+    if (run.stopped) await this.resume(id, run, { action: 'hold', ...signature });
+    if (!(await sendUpdate(this.client, id, updates.hold, signature)) && !run.stopped)
       throw new SagaRejection('conflict', 'Nothing is open');
   }
 
   /** Records that a person settled a step. With an `outcome`, it also decides an approval. */
   async resolve(id: string, resolution: Resolution): Promise<void> {
-    if (await this.update(id, updates.resolve, resolution)) return;
+    if (await sendUpdate(this.client, id, updates.resolve, resolution)) return;
     const { stopped } = await readRun(this.client, id);
     throw new SagaRejection(
       'conflict',
@@ -166,16 +164,16 @@ export class SagaClient {
 
   /** Starts a run that takes over from a stopped one, unless somebody else just did. */
   private async resume(id: string, run: RunHistory, request?: Omit<Intervention, 'at'>) {
-    const { runId, status, staticSummary } = await this.client.workflow.getHandle(id).describe();
-    if (status.name === 'RUNNING' || !run.stopped) return false;
-    const { at, ...reason } = run.stopped;
+    const { runId, stopped } = run;
+    const { at, ...reason } = stopped!;
+    const { staticSummary } = await this.client.workflow.getHandle(id, runId).describe();
     const intervention = request && { ...request, at: new Date().toISOString() };
     const memo = { ...run.start, resumes: { runId, reason, intervention } };
     const options = {
       staticSummary: await staticSummary(),
       workflowIdReusePolicy: 'ALLOW_DUPLICATE_FAILED_ONLY',
     } as const;
-    return this.startRun(id, run, memo, options);
+    await this.startRun(id, run, memo, options);
   }
 
   private async startRun(
@@ -198,24 +196,6 @@ export class SagaClient {
     } catch (error) {
       if (error instanceof WorkflowExecutionAlreadyStartedError) return false;
       throw error;
-    }
-  }
-
-  /** Undefined if the run had closed. */
-  private async update<T>(id: string, name: string, ...args: [unknown?]): Promise<{ answer: T } | undefined> {
-    try {
-      return {
-        answer: await this.client.workflow
-          .getHandle(id)
-          .executeUpdate<T, [unknown]>(name, { args: args as [unknown] }),
-      };
-    } catch (error) {
-      if (error instanceof WorkflowNotFoundError) return undefined;
-      if (!(error instanceof WorkflowUpdateFailedError && error.cause instanceof ApplicationFailure))
-        throw error;
-      const { type, message } = error.cause;
-      if (type === 'AcceptedUpdateCompletedWorkflow') return undefined;
-      throw new SagaRejection(type === rejections.invalid ? 'invalid' : 'conflict', message);
     }
   }
 }

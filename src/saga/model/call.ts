@@ -9,6 +9,8 @@ export interface Call extends StepRef {
   sagaId: string;
   /** Set on the step whose answer decides the saga's direction. */
   pivot?: true;
+  /** The run that scheduled this call. Never make it part of a key. */
+  scheduledBy?: string;
 }
 
 /** The only argument of an undo. An undo that cannot work with what it gets throws `NeedsPerson`. */

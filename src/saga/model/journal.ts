@@ -16,7 +16,10 @@ export interface Entry extends LogEntry {
   input?: unknown;
   /** A `pivot` decides the direction. What is `owed` has to succeed: an undo, or a step after the commit. */
   role?: 'pivot' | 'owed';
-  open?: { since: string; lastError: string };
+  /** A try said that only a person can tell what to do. */
+  doubted?: true;
+  /** `onlyHeld`: it is open for no other reason than a hold. */
+  open?: { since: string; lastError: string; onlyHeld?: boolean };
 }
 
 export interface Journal {
@@ -34,7 +37,7 @@ export interface Journal {
 export type Fact =
   | { type: 'started'; ref: StepRef; at: string; input?: unknown; pivot?: true }
   | { type: 'ended'; receipt: Receipt }
-  | { type: 'stuck'; ref: StepRef; at: string; lastError: string }
+  | { type: 'stuck'; ref: StepRef; at: string; lastError: string; onlyHeld?: boolean }
   | { type: 'controlled'; intervention: Intervention }
   | { type: 'resolved'; ref: StepRef; intervention: Intervention; result?: unknown }
   | { type: 'aborted'; reason: Reason }
@@ -58,7 +61,7 @@ export const isUndecided = (entry: Entry | undefined) =>
   entry !== undefined &&
   !verdictOf(entry) &&
   entry.role !== 'owed' &&
-  (entry.role === 'pivot' || !!entry.open);
+  (entry.role === 'pivot' || !!entry.doubted);
 
 export const isOutstanding = (entry: Entry) =>
   isUndecided(entry) || (entry.role === 'owed' && !verdictOf(entry));
@@ -77,11 +80,12 @@ export function apply(journal: Journal, fact: Fact): void {
       return change(journal, fact.receipt, fact.receipt.at, (entry) => {
         const { outcome, at, attempts, result, error } = fact.receipt;
         Object.assign(entry, { outcome, at, result, error, attempts: entry.attempts + attempts });
+        if (fact.receipt.halt === 'person') entry.doubted = true;
         if (entry.open && error) entry.open.lastError = describeCause(error);
       });
     case 'stuck':
       return change(journal, fact.ref, fact.at, (entry) => {
-        entry.open ??= { since: fact.at, lastError: fact.lastError };
+        entry.open ??= { since: fact.at, lastError: fact.lastError, onlyHeld: fact.onlyHeld };
       });
     case 'resolved':
       return change(journal, fact.ref, fact.intervention.at, (entry) => {
@@ -90,7 +94,10 @@ export function apply(journal: Journal, fact: Fact): void {
       });
     case 'controlled': {
       const outstanding = Object.values(journal.entries).filter(isOutstanding);
-      for (const entry of outstanding) sign(entry, fact.intervention);
+      for (const entry of outstanding) {
+        sign(entry, fact.intervention);
+        if (entry.open?.onlyHeld && fact.intervention.action === 'retry') delete entry.open;
+      }
       journal.control = { ...fact.intervention, unlogged: outstanding.length === 0 };
       return;
     }
@@ -175,7 +182,9 @@ export function stateOf(journal: Journal): SagaState {
     finished: journal.finished,
     held: (isHeld(journal) && !journal.finished) || undefined,
     reason: journal.reason,
-    open: entries.flatMap((entry) => (entry.open ? { ...refOf(entry), ...entry.open } : [])),
-    log: entries.map(({ input, role, open, ...shown }) => shown),
+    open: entries.flatMap(({ open, ...entry }) =>
+      open ? { ...refOf(entry), since: open.since, lastError: open.lastError } : [],
+    ),
+    log: entries.map(({ input, role, doubted, open, ...shown }) => shown),
   };
 }

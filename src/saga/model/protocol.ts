@@ -21,6 +21,9 @@ export interface StartMemo {
   resumes?: { runId: string; reason: Reason; intervention?: Intervention };
 }
 
+/** The failure type of an activity that a reset cut off. The server uses it for one that was running. */
+export const CUT_OFF_BY_RESET = 'ResetWorkflow';
+
 export const updates = { cancel: 'cancel', retry: 'retry', hold: 'hold', resolve: 'resolve' };
 
 /** The failure types with which an update is turned down. */

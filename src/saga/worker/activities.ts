@@ -1,8 +1,8 @@
 import { Context } from '@temporalio/activity';
 import { WorkflowExecutionAlreadyStartedError } from '@temporalio/client';
 import { Finder, quoted } from '../client/list.js';
-import { readRun, readState } from '../client/read.js';
-import { abandon, merge } from '../model/journal.js';
+import { readState } from '../client/read.js';
+import { readRun } from '../client/runs.js';
 import { attributes, type LibraryActivities, type SagaEvent } from '../model/protocol.js';
 
 export interface EventOptions {
@@ -21,16 +21,7 @@ export function libraryActivities({ onEvent, outcomeEvents = false }: EventOptio
     async sagaRecall() {
       const { client, info } = Context.current();
       const { workflowId, runId } = info.workflowExecution!;
-      const others = [];
-      for await (const run of client.workflow.list({ query: `WorkflowId = ${quoted(workflowId)}` })) {
-        if (run.runId !== runId) others.push(run);
-      }
-      others.sort((a, b) => Number(a.closeTime ?? Infinity) - Number(b.closeTime ?? Infinity));
-      const earlier = await Promise.all(others.map((run) => readRun(client, workflowId, run.runId)));
-      // Lists lag, but this run's own history names the run that it takes over from.
-      const own = await readRun(client, workflowId, runId);
-      const journals = [...earlier.map((run) => abandon(run.journal)), own.journal];
-      return { runId, journal: journals.reduce((a, b) => merge(a, b)), outcomeEvents };
+      return { runId, journal: (await readRun(client, workflowId, runId)).journal, outcomeEvents };
     },
 
     async sagaAlertStopped() {
@@ -42,7 +33,13 @@ export function libraryActivities({ onEvent, outcomeEvents = false }: EventOptio
       for await (const { id, runId, workflowType, since } of finder.all(query)) {
         const workflowId = `saga-event:stopped:${runId}:${since}`;
         if (alerted.has(workflowId)) continue;
-        const { reason, open } = await readState(client, id);
+        // A run that cannot be read, for want of a key say, needs a person all the more.
+        const { reason, open } = await readState(client, id).catch((error: unknown) => ({
+          reason: undefined,
+          open: [
+            { step: 'workflow', action: 'undo', since: since!, lastError: `unreadable: ${error}` } as const,
+          ],
+        }));
         if (open.length === 0) continue;
         const at = new Date().toISOString();
         const event: SagaEvent = { type: 'needs_attention', sagaId: id, workflowType, at, reason, open };

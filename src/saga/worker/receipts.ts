@@ -4,6 +4,7 @@ import { msOptionalToNumber } from '@temporalio/common/lib/time';
 import type { ActivityInterceptors } from '@temporalio/worker';
 import { callIn, type Call, type Receipt, type Undo } from '../model/call.js';
 import { isRefusal, NeedsPerson, needsPerson } from '../model/errors.js';
+import { CUT_OFF_BY_RESET } from '../model/protocol.js';
 import { refOf } from '../model/state.js';
 
 // Temporal retries a payload over 2 MiB for ever, and the results of all steps travel together.
@@ -17,6 +18,10 @@ export function writeReceipts(context: Context): ActivityInterceptors {
       async execute(input, next) {
         const call = callIn(input.args);
         if (!call) return next(input);
+        // A reset copies pending activities, although the earlier run may have settled them since.
+        if (call.scheduledBy && call.scheduledBy !== context.info.workflowExecution?.runId) {
+          throw ApplicationFailure.nonRetryable('scheduled before a reset', CUT_OFF_BY_RESET);
+        }
         const began = performance.now();
         const sign = (ending: Omit<Receipt, keyof Call | 'at' | 'attempts'>): Receipt => {
           measure(context, call, ending.outcome, performance.now() - began);

@@ -1,14 +1,25 @@
 import { CancellationScope, condition } from '@temporalio/workflow';
 import type { Receipt } from '../model/call.js';
 import { isHeld, verdictOf } from '../model/journal.js';
-import type { Resolution } from '../model/protocol.js';
+import { CUT_OFF_BY_RESET, type Resolution } from '../model/protocol.js';
 import { describeCause, refOf } from '../model/state.js';
 import { now } from './recorder.js';
 import { intervalAfter, runRound, type Job, type Round } from './round.js';
 import { Task, type TaskHost } from './task.js';
 
+const NO_ANSWER = { code: 'no_answer', detail: '' };
+
 /** A round and the wait before it, or `person`: no tries until an operator acts. */
 type Plan = (Round & { waitMs?: number }) | 'start' | 'person';
+
+export interface ActivityTaskOptions {
+  /** The first try is a local activity. */
+  local?: boolean;
+  /** Its input is lost, so it is never tried. */
+  onlyByHand?: boolean;
+  /** Tasks that must have ended, or be open, before a try. */
+  ahead?: Task[];
+}
 
 export class ActivityTask extends Task {
   private interrupted = false;
@@ -17,7 +28,7 @@ export class ActivityTask extends Task {
   constructor(
     host: TaskHost,
     private readonly job: Job,
-    private readonly local = false,
+    private readonly options: ActivityTaskOptions = {},
   ) {
     super(host, refOf(job.call));
   }
@@ -39,18 +50,30 @@ export class ActivityTask extends Task {
       else if (plan !== 'start' && plan.waitMs) await condition(() => this.interrupted, plan.waitMs);
       await this.host.gate();
       if (this.resolution && !verdictOf(this.entry)) this.settleByHand(this.resolution);
-      if (verdictOf(this.entry) || this.stopped) return;
+      if (this.moot) return;
 
       let round: Round = typeof plan === 'string' || this.interrupted ? this.firstRound() : plan;
-      if (plan === 'start' && this.local && !this.insists) round = { ...round, local: true, attempts: 1 };
+      if (plan === 'start' && this.options.local && !this.insists)
+        round = { ...round, local: true, attempts: 1 };
       this.interrupted = false;
       if (isHeld(recorder.journal) && this.insists) {
-        this.open('held by an operator');
+        this.open('held by an operator', true);
         plan = 'person';
+      } else if (this.options.onlyByHand) {
+        this.open(describeCause(this.entry?.error ?? NO_ANSWER));
+        plan = 'person';
+      } else if (!this.isNext()) {
+        // A retry lifts a hold for all undos at once, and they must still run in order.
+        await condition(() => this.interrupted || this.isNext());
+        plan = round;
       } else {
         plan = this.planAfter(round, await this.try(round));
       }
     }
+  }
+
+  private isNext() {
+    return this.options.ahead?.every((task) => task.givesWay) ?? true;
   }
 
   private firstRound(): Round {
@@ -73,13 +96,13 @@ export class ActivityTask extends Task {
   private planAfter(round: Round, receipt: Receipt): Plan | undefined {
     if (verdictOf(this.entry)) return undefined;
     const { policy } = this.job;
-    const lastError = describeCause(receipt.error ?? { code: 'no_answer', detail: '' });
+    const lastError = describeCause(receipt.error ?? NO_ANSWER);
 
     if (receipt.halt === 'person' || (receipt.halt && this.insists)) {
       this.open(lastError);
       return 'person';
     }
-    if (this.interrupted) return this.firstRound();
+    if (this.interrupted || receipt.error?.code === CUT_OFF_BY_RESET) return this.firstRound();
     if (round.local && !receipt.halt) {
       // A local try that was cut off after a second does not count as one of the step's tries.
       if (receipt.error?.code === 'timeout') return this.firstRound();
@@ -93,13 +116,13 @@ export class ActivityTask extends Task {
     return { intervalMs, waitMs: receipt.retryAfterMs ?? intervalMs };
   }
 
-  private open(lastError: string) {
+  private open(lastError: string, onlyHeld?: true) {
     if (this.entry?.open) return;
     const { recorder } = this.host;
     // One alert brings a person to the saga; whoever holds it is there already.
     const known =
       isHeld(recorder.journal) || Object.values(recorder.journal.entries).some((entry) => entry.open);
-    recorder.decide({ type: 'stuck', ref: this.ref, at: now(), lastError });
+    recorder.decide({ type: 'stuck', ref: this.ref, at: now(), lastError, onlyHeld });
     if (!known) this.host.alert();
   }
 

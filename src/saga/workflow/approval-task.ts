@@ -1,6 +1,6 @@
 import { condition } from '@temporalio/workflow';
 import type { Receipt } from '../model/call.js';
-import { verdictOf } from '../model/journal.js';
+
 import type { StepRef } from '../model/state.js';
 import { now } from './recorder.js';
 import { Task, type TaskHost } from './task.js';
@@ -20,16 +20,16 @@ export class ApprovalTask extends Task {
   async run() {
     const { recorder } = this.host;
     await this.host.gate();
-    if (verdictOf(this.entry) || this.stopped) return;
+    if (this.moot) return;
     recorder.decide({ type: 'started', ref: this.ref, at: now() });
-    await condition(() => this.resolution !== undefined || this.stopped, this.timeLimitMs);
+    await condition(() => this.resolution !== undefined || this.moot, this.timeLimitMs);
     await this.host.gate();
     recorder.decide({ type: 'ended', receipt: { ...this.ref, at: now(), attempts: 1, ...this.answer() } });
   }
 
   private answer(): Pick<Receipt, 'outcome' | 'result' | 'error'> {
     if (!this.resolution) {
-      const code = this.stopped ? 'withdrawn' : 'approval_timeout';
+      const code = this.moot ? 'withdrawn' : 'approval_timeout';
       return { outcome: 'refused', error: { code, detail: 'no decision was made' } };
     }
     const { by, note, outcome } = this.resolution;

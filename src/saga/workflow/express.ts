@@ -30,6 +30,11 @@ export class Express {
     return this.local;
   }
 
+  /** A person's word reaches the run with a task of its own, which may be lost like any other. */
+  stopLocalSteps() {
+    this.local = false;
+  }
+
   /** The steps that the journal does not show, but a lost run may have done. */
   async stepsInDoubt(journal: Journal): Promise<string[]> {
     if (!journal.express) return [];

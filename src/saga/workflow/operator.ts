@@ -6,6 +6,7 @@ import {
   type Resolution,
   type Signature,
 } from '../model/protocol.js';
+import { isHeld, isUndecided } from '../model/journal.js';
 import { now } from './recorder.js';
 import { shielded, type Runner } from './runner.js';
 import { ApprovalTask } from './approval-task.js';
@@ -32,18 +33,21 @@ export function handleUpdates(runner: Runner) {
 
   async function control(action: 'retry' | 'hold', signature?: Signature) {
     await runner.gate();
-    recorder.decide({
-      type: 'controlled',
-      intervention: { action, at: now(), by: signature?.by, note: signature?.note },
-    });
-    for (const task of insisting()) task.interrupt();
-    if (action === 'hold')
-      await until(() => journal.control?.action !== 'hold' || !insisting().some((task) => task.trying));
+    if (action === 'retry' || !isHeld(journal)) {
+      const intervention = { action, at: now(), by: signature?.by, note: signature?.note };
+      recorder.decide({ type: 'controlled', intervention });
+      for (const task of insisting()) task.interrupt();
+    }
+    if (action === 'retry') return;
+    // Once it returns, what is left to undo is open, and can be resolved.
+    const undosAreKnown = () => !journal.reason || journal.finished || tasks.size > 0;
+    await until(() => !isHeld(journal) || (undosAreKnown() && !insisting().some((task) => task.trying)));
   }
 
   function checkControl(signature?: Signature) {
     checkText(signature ?? {}, false);
-    if (!journal.committed && !journal.reason && insisting().length === 0) throw conflict('Nothing is open');
+    const goesForward = !journal.committed && !journal.reason && insisting().length === 0;
+    if (goesForward && !runner.recall.isDue) throw conflict('Nothing is open');
   }
 
   function taskFor({ step, item }: Resolution) {
@@ -101,11 +105,18 @@ export function handleUpdates(runner: Runner) {
         'A person settled a step. Input: { "step", "by", "note" }, and "item" or "outcome" where needed.',
       validator(resolution) {
         checkText(resolution ?? {}, true);
-        const { ref } = taskFor(resolution);
-        const allowed =
-          ref.action === 'undo' || journal.committed ? [undefined, 'done'] : ['done', 'refused'];
-        if (!allowed.includes(resolution.outcome)) {
-          throw invalid(`outcome must be ${allowed.filter(Boolean).join(' or ')} for the step ${ref.step}`);
+        const task = taskFor(resolution);
+        const { step, item, outcome } = resolution;
+        if (task instanceof ApprovalTask || isUndecided(task.entry)) {
+          if (outcome !== 'done' && outcome !== 'refused')
+            throw invalid(`outcome must be done or refused for the step ${step}`);
+        } else if (outcome && recorder.entry({ step, item, action: 'do' })?.outcome === 'resolved') {
+          // The same request again, which must not settle the undo that the first one brought on.
+          throw conflict(
+            `The outcome of ${step} was decided already. To resolve its undo, leave outcome out`,
+          );
+        } else if (outcome !== undefined && outcome !== 'done') {
+          throw invalid(`outcome must be done, or left out, for the step ${step}`);
         }
       },
     },

@@ -14,21 +14,25 @@ export class Recall {
   outcomeEvents = false;
   private count = 0;
   private knownRunId = workflowInfo().originalExecutionRunId;
-  private due: boolean;
+  /** The run has yet to read the runs that it takes over from. */
+  isDue: boolean;
   private running?: Promise<void>;
 
   constructor(
     private readonly recorder: Recorder,
     start?: StartMemo,
   ) {
-    this.due = !start || !!start.resumes || !!workflowInfo().continuedFromExecutionRunId;
+    this.isDue = !start || !!start.resumes || !!workflowInfo().continuedFromExecutionRunId;
   }
 
   /** Await this before anything that cannot be taken back. Undefined when there is nothing to wait for. */
   catchUp(): Promise<void> | undefined {
-    if (!this.running && (this.due || this.wasReset()))
-      this.running = CancellationScope.nonCancellable(() => this.recall());
+    if (this.isBehind) this.running ??= CancellationScope.nonCancellable(() => this.recall());
     return this.running;
+  }
+
+  get isBehind() {
+    return this.isDue || this.running !== undefined || this.wasReset();
   }
 
   private async recall() {
@@ -37,7 +41,7 @@ export class Recall {
     this.knownRunId = runId;
     this.outcomeEvents = outcomeEvents;
     this.count++;
-    this.due = false;
+    this.isDue = false;
     this.running = undefined;
   }
 

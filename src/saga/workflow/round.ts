@@ -6,6 +6,7 @@ import {
   TemporalFailure,
   TimeoutFailure,
   CancelledFailure,
+  workflowInfo,
 } from '@temporalio/workflow';
 import { asReceipt, receiptInFailure, type Call, type Receipt } from '../model/call.js';
 import type { StepPolicy } from '../model/policy.js';
@@ -65,7 +66,8 @@ export async function runRound(recorder: Recorder, job: Job, round: Round): Prom
 }
 
 function schedule({ activity, call, input, summary, policy }: Job, round: Round) {
-  const args = call.action === 'do' ? [input, call] : [call];
+  const sent = round.local ? call : { ...call, scheduledBy: workflowInfo().runId };
+  const args = call.action === 'do' ? [input, sent] : [sent];
   if (round.local) {
     const startToCloseTimeout = Math.min(policy.timeoutMs + GRACE_MS, LOCAL_TIMEOUT_MS);
     return scheduleLocalActivity(activity, args, {

@@ -47,10 +47,9 @@ export async function runSaga<S extends Steps, T>(
   CancellationScope.current().cancelRequested.catch(() => runner.stop(cancelRequested));
 
   return shielded(async () => {
-    await runner.gate();
     recorder.showStatus();
-    if (start?.resumes?.intervention)
-      recorder.decide({ type: 'controlled', intervention: start.resumes.intervention });
+    await runner.gate();
+    void runner.watchForResets();
     await runner.settleUndecided();
     if (start?.resumes) await runner.stop(start.resumes.reason);
 

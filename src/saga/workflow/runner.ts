@@ -1,24 +1,23 @@
-import {
-  ApplicationFailure,
-  CancellationScope,
-  CancelledFailure,
-  condition,
-  workflowInfo,
-} from '@temporalio/workflow';
-import { keyOf, type Call, type Undo } from '../model/call.js';
+import { ApplicationFailure, CancellationScope, CancelledFailure, condition } from '@temporalio/workflow';
+
 import { Refusal } from '../model/errors.js';
 import { entryId, isUndecided, stateOf, verdictOf, type Entry } from '../model/journal.js';
-import { layered, type Policy, type StepPolicy } from '../model/policy.js';
+import type { Policy } from '../model/policy.js';
 import type { SagaEvent, StartMemo } from '../model/protocol.js';
 import { refOf, type Reason, type StepRef } from '../model/state.js';
 import { ActivityTask } from './activity-task.js';
 import { ApprovalTask } from './approval-task.js';
 import { raise } from './events.js';
 import { Express } from './express.js';
+import { handed } from './handed.js';
+import { doJob, undoJob } from './jobs.js';
 import { Recall } from './recall.js';
-import { headline, Recorder } from './recorder.js';
+import { Recorder } from './recorder.js';
 import type { Steps } from './steps.js';
 import type { Task, TaskHost } from './task.js';
+
+// The journal travels as one payload when a run takes over from another, and Temporal's limit is 2 MiB.
+const MAX_SIZE = 1_000_000;
 
 /** Runs a saga's steps and undos, and decides its direction. */
 export class Runner implements TaskHost {
@@ -28,9 +27,11 @@ export class Runner implements TaskHost {
   readonly express: Express;
   /** The step behind each refusal handed to the flow. */
   readonly refusals = new WeakMap<object, Reason>();
-  private readonly recall: Recall;
+  readonly recall: Recall;
   private readonly called = new Set<string>();
   private readonly raising: Promise<void>[] = [];
+  private readonly unheard = new Set<StepRef>();
+  private size = 0;
   private wish?: Reason;
   private committing?: Promise<void>;
 
@@ -52,12 +53,20 @@ export class Runner implements TaskHost {
   }
 
   async gate() {
-    await this.recall.catchUp();
+    for (let recalling; (recalling = this.recall.catchUp());) await recalling;
     const { committed, reason } = this.journal;
     if (this.wish && !committed && !reason && !this.undecided().some((entry) => entry.role === 'pivot')) {
       this.recorder.decide({ type: 'aborted', reason: this.wish });
     }
-    if (this.journal.reason) for (const task of this.tasks) if (!task.insists) task.interrupt();
+    for (const task of this.tasks) if (task.moot) task.interrupt();
+  }
+
+  /** Notices a reset also while every task is waiting. */
+  async watchForResets() {
+    for (;;) {
+      await condition(() => this.recall.isBehind);
+      await this.gate();
+    }
   }
 
   alert() {
@@ -65,40 +74,51 @@ export class Runner implements TaskHost {
   }
 
   /** Runs a step for the flow. A step that an earlier run settled answers from the journal. */
-  async step(name: string, input: unknown, item?: string): Promise<unknown> {
-    const step = this.declared(name);
+  step(name: string, input: unknown, item?: string): Promise<unknown> {
     const ref: StepRef = { step: name, item, action: 'do' };
+    this.unheard.add(ref);
+    return handed(this.runStep(ref, input), () => this.unheard.delete(ref));
+  }
+
+  private async runStep(ref: StepRef, input: unknown) {
+    const step = this.declared(ref.step);
     if (this.called.has(entryId(ref))) {
-      const message = `${name} was called twice under one key; give each call its own { item }`;
+      const message = `${ref.step} was called twice under one key; give each call its own { item }`;
       throw ApplicationFailure.nonRetryable(message, 'duplicate_step');
     }
     this.called.add(entryId(ref));
+    this.weigh(input);
 
     if (this.tasks.size > 0) this.express.branched = true;
-    const local = this.express.runsLocally(step, item);
+    const local = this.express.runsLocally(step, ref.item);
     const task =
       step.timeLimitMs === undefined
-        ? this.doTask(ref, input, local)
+        ? new ActivityTask(this, doJob(step, ref, input, this.policy), { local })
         : new ApprovalTask(this, ref, step.timeLimitMs);
     // A pivot runs alone: after the steps called before it, and before those called after it.
     const isPivot = (other: Task) => this.declared(other.ref.step).kind === 'pivot';
     const ahead = [...this.tasks].filter((other) => isPivot(task) || isPivot(other));
-    await this.perform(task, Promise.all([this.committing, allEnded(ahead)]));
+    await this.perform(
+      task,
+      Promise.all([this.committing, isPivot(task) ? this.approachCommit(ahead) : allEnded(ahead)]),
+    );
     return this.answer(ref);
   }
 
   private async answer(ref: StepRef) {
     const entry = this.recorder.entry(ref);
     const verdict = verdictOf(entry);
+    this.weigh(entry?.result);
+    if (entry?.outcome === 'resolved') this.express.stopLocalSteps();
     await this.gate();
     this.assertGoingForward();
     if (verdict === 'done') {
       if (entry?.role === 'pivot') await this.commit();
       return entry?.result;
     }
-    const { code, detail } = entry?.error ?? { code: 'refused', detail: '' };
-    const refusal = new Refusal(code, detail);
-    this.refusals.set(refusal, { step: ref.step, item: ref.item, code, detail });
+    const reason = refusalOf(entry!);
+    const refusal = new Refusal(reason.code, reason.detail);
+    this.refusals.set(refusal, reason);
     throw refusal;
   }
 
@@ -106,7 +126,7 @@ export class Runner implements TaskHost {
   commit() {
     this.assertGoingForward();
     this.committing ??= shielded(async () => {
-      await allEnded([...this.tasks]);
+      await this.approachCommit([...this.tasks]);
       await this.gate();
       if (this.journal.reason || this.journal.finished) return;
       if (!this.journal.committed) this.recorder.decide({ type: 'committed' });
@@ -115,9 +135,30 @@ export class Runner implements TaskHost {
     return this.committing;
   }
 
+  /** A flow may deal with a refusal, but may not commit over one that it never looked at. */
+  private async approachCommit(running: Task[]) {
+    await allEnded(running);
+    for (const ref of this.unheard) {
+      const entry = this.recorder.entry(ref);
+      if (entry && verdictOf(entry) === 'refused') this.wish ??= refusalOf(entry);
+    }
+  }
+
+  private weigh(value: unknown) {
+    this.size += JSON.stringify(value)?.length ?? 0;
+    if (this.size > MAX_SIZE)
+      this.wish ??= { code: 'saga_too_large', detail: 'its inputs and results are over 1 MB' };
+  }
+
   /** Gets the answers that an earlier run was still waiting for. */
   async settleUndecided() {
-    await Promise.all(this.undecided().map((entry) => this.perform(this.doTask(refOf(entry), entry.input))));
+    const settle = (entry: Entry) => {
+      const job = doJob(this.declared(entry.step), refOf(entry), entry.input, this.policy);
+      // History does not keep the input of a local activity.
+      const onlyByHand = this.journal.express && entry.role !== 'pivot' && entry.input === undefined;
+      return this.perform(new ActivityTask(this, job, { onlyByHand }));
+    };
+    await Promise.all(this.undecided().map(settle));
   }
 
   /** Lets running steps settle, then undoes in reverse all that may have taken effect. */
@@ -125,18 +166,19 @@ export class Runner implements TaskHost {
     await this.idle();
     await this.gate();
     await this.settleUndecided();
-    if (this.journal.committed || this.journal.finished) return;
+    const { reason, finished } = this.journal;
+    if (!reason || finished) return;
     const tried = Object.values(this.journal.entries).filter(
       (entry) => entry.action === 'do' && verdictOf(entry) !== 'refused' && this.declared(entry.step).undo,
     );
     const inDoubt = (await this.express.stepsInDoubt(this.journal)).map((step) => ({ step }));
     const undos: Promise<void>[] = [];
     for (const done of [...tried, ...inDoubt].reverse()) {
-      const task = this.undoTask(done);
+      const job = undoJob(this.declared(done.step), done, reason, this.policy);
+      const task = new ActivityTask(this, job, { ahead: [...this.tasks] });
       const undo = this.perform(task);
       undos.push(undo);
-      // A stuck undo goes on in the background, so that it blocks no other.
-      await Promise.race([undo, condition(() => task.ended || task.entry?.open !== undefined)]);
+      await Promise.race([undo, condition(() => task.givesWay)]);
     }
     await Promise.all(undos);
     if (this.journal.finished) return;
@@ -162,30 +204,6 @@ export class Runner implements TaskHost {
     // Before the task leaves, so that nobody waiting for it commits on an unknown outcome.
     if (task.ref.action === 'do' && !verdictOf(task.entry)) this.wish ??= unknownOutcome(task);
     this.tasks.delete(task);
-  }
-
-  private doTask(ref: StepRef, input: unknown, local = false) {
-    const { kind, activity = '', options } = this.declared(ref.step);
-    const call = { ...callFor(ref), pivot: kind === 'pivot' || undefined };
-    const policy = layered<StepPolicy>(this.policy, options);
-    return new ActivityTask(this, { activity, call, input, policy, summary: `Step ${ref.step}` }, local);
-  }
-
-  private undoTask({ step, item, input, result, outcome }: Partial<Entry> & { step: string }) {
-    const { undo = '', options } = this.declared(step);
-    const call: Undo = {
-      ...callFor({ step, item, action: 'undo' }),
-      outcome: outcome === 'done' ? 'done' : 'unknown',
-      input,
-      result,
-    };
-    const summary = `Undo ${step} (${this.journal.reason && headline(this.journal.reason)})`;
-    return new ActivityTask(this, {
-      activity: undo,
-      call,
-      policy: layered<StepPolicy>(this.policy, options),
-      summary,
-    });
   }
 
   private declared(name: string) {
@@ -219,9 +237,8 @@ async function allEnded(tasks: Task[]) {
   if (tasks.length > 0) await shielded(() => condition(() => tasks.every((task) => task.ended)));
 }
 
-function callFor(ref: StepRef): Call {
-  const sagaId = workflowInfo().workflowId;
-  return { ...ref, sagaId, key: keyOf(sagaId, ref.step, ref.item) };
+function refusalOf({ step, item, error = { code: 'refused', detail: '' } }: Entry): Reason {
+  return { step, item, ...error };
 }
 
 function unknownOutcome({ ref: { step, item }, entry }: Task): Reason {

@@ -1,4 +1,4 @@
-import { isUndecided } from '../model/journal.js';
+import { isUndecided, verdictOf } from '../model/journal.js';
 import type { Resolution } from '../model/protocol.js';
 import type { StepRef } from '../model/state.js';
 import type { Recorder } from './recorder.js';
@@ -32,9 +32,15 @@ export abstract class Task {
     return this.ref.action === 'undo' || this.host.recorder.journal.committed || isUndecided(this.entry);
   }
 
-  protected get stopped() {
+  /** Whether nothing is left for it to do. */
+  get moot() {
     const { reason, finished } = this.host.recorder.journal;
-    return finished || (reason !== undefined && !this.insists);
+    return finished || !!verdictOf(this.entry) || (reason !== undefined && !this.insists);
+  }
+
+  /** A stuck task goes on in the background, so that it blocks no other. */
+  get givesWay() {
+    return this.ended || this.entry?.open !== undefined;
   }
 
   abstract run(): Promise<void>;

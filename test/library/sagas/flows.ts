@@ -48,6 +48,17 @@ export const sideBySide = saga(async ({ a, b, pivot }) => {
   await Promise.all([a(), b(), pivot()]);
 });
 
+export const awaitsLate = saga(async ({ a, b }) => {
+  const [first, second] = [a(), b()];
+  await first;
+  await second;
+});
+
+export const neverAwaits = saga(async ({ a, b }) => {
+  b();
+  await a();
+});
+
 export const withPivot = saga(async ({ a, pivot, commit }) => {
   await a();
   await pivot();
