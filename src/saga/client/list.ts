@@ -2,6 +2,7 @@ import type { Client } from '@temporalio/client';
 import { defaultPayloadConverter } from '@temporalio/common';
 import { tsToDate } from '@temporalio/common/lib/time';
 import proto, { type temporal } from '@temporalio/proto';
+import pMap from 'p-map';
 import { attributes } from '../model/protocol.js';
 import { statuses, type Status } from '../model/state.js';
 import { toCursor, toPageToken } from './cursor.js';
@@ -36,14 +37,17 @@ export const quoted = (value: string) => `'${value.replace(/[\\']/g, '\\$&')}'`;
 /** Finds sagas through Temporal's visibility store, which lags a little behind history. */
 export class Finder {
   private serverMarksStalled?: boolean;
+  /** A run that has been replaced never becomes current again. */
+  private readonly replacedRuns = new Set<string>();
 
   constructor(private readonly client: Client) {}
 
-  /** The filter for runs that cannot move by themselves. */
-  async stopped() {
+  /** The filter for sagas whose run cannot move by itself, or for which `orElse` holds. */
+  async stopped(orElse?: string) {
     const closed = `ExecutionStatus IN ('Terminated', 'TimedOut', 'Failed', 'Canceled')`;
     const stalled = `ExecutionStatus = 'Running' AND ${STALLED} IS NOT NULL`;
-    return (await this.marksStalled()) ? `(${closed} OR (${stalled}))` : closed;
+    const any = [closed, (await this.marksStalled()) && stalled, orElse].filter(Boolean);
+    return `${attributes.unfinished.name} = 'yes' AND ((${any.join(') OR (')}))`;
   }
 
   async withStatus(status?: Status) {
@@ -52,7 +56,7 @@ export class Finder {
       throw new SagaRejection('invalid', `status must be one of ${statuses.join(', ')}`);
     const shown = `${attributes.status.name} = ${quoted(status)}`;
     const running = `ExecutionStatus = 'Running'`;
-    if (status === 'needs_attention') return `((${running} AND ${shown}) OR ${await this.stopped()})`;
+    if (status === 'needs_attention') return this.stopped(`${running} AND ${shown}`);
     if (status === 'pending') return `${running} AND (${shown} OR ${attributes.status.name} IS NULL)`;
     return status === 'compensating' ? `${running} AND ${shown}` : shown;
   }
@@ -60,9 +64,10 @@ export class Finder {
   /** One page, newest first, with each saga as its current run. It may be short although more follow. */
   async page(query: string, limit: number, cursor?: string): Promise<Page> {
     const { executions, nextPageToken } = await this.rows(query, limit, toPageToken(query, cursor));
-    const superseded = await this.superseded(executions);
+    const sagas = executions.map(summaryOf);
+    await this.noteReplaced(sagas.filter(({ runId }) => !this.replacedRuns.has(runId)));
     return {
-      sagas: executions.filter((row) => !superseded.has(row)).map(summaryOf),
+      sagas: sagas.filter(({ runId }) => !this.replacedRuns.has(runId)),
       next: toCursor(query, nextPageToken),
     };
   }
@@ -76,23 +81,20 @@ export class Finder {
     } while (cursor);
   }
 
-  /** The rows that a retry, reset or restart has replaced with another run. */
-  private async superseded(rows: Row[]): Promise<Set<Row>> {
-    if (rows.length === 0) return new Set();
-    const idOf = (row: Row) => row.execution!.workflowId!;
-    const listed = new Set(rows.map((row) => row.execution!.runId));
-    const seen = new Set<string>();
-    const repeated = new Set<string>();
-    const query = `WorkflowId IN (${rows.map((row) => quoted(idOf(row))).join(', ')})`;
-    for await (const { workflowId, runId } of this.client.workflow.list({ query })) {
-      if (seen.has(workflowId) || !listed.has(runId)) repeated.add(workflowId);
-      seen.add(workflowId);
-    }
-    const current = await Promise.all(
-      [...repeated].map((id) => this.client.workflow.getHandle(id).describe()),
+  /** Notes the runs that a retry, reset or restart has replaced with another. */
+  private async noteReplaced(sagas: SagaSummary[]) {
+    if (sagas.length === 0) return;
+    const query = `${attributes.takesOver.name} = 'yes' AND WorkflowId IN (${sagas.map(({ id }) => quoted(id)).join(', ')})`;
+    const takenOver = new Set<string>();
+    for await (const { workflowId } of this.client.workflow.list({ query })) takenOver.add(workflowId);
+    const note = async ({ id, runId }: SagaSummary) => {
+      if ((await this.client.workflow.getHandle(id).describe()).runId !== runId) this.replacedRuns.add(runId);
+    };
+    await pMap(
+      sagas.filter(({ id }) => takenOver.has(id)),
+      note,
+      { concurrency: 10 },
     );
-    const currentRuns = new Set(current.map(({ runId }) => runId));
-    return new Set(rows.filter((row) => repeated.has(idOf(row)) && !currentRuns.has(row.execution!.runId!)));
   }
 
   private rows(query: string, pageSize: number, nextPageToken?: Uint8Array) {
@@ -102,7 +104,10 @@ export class Finder {
   }
 
   private async marksStalled() {
-    return (this.serverMarksStalled ??= await this.rows(`WorkflowId = '' AND ${STALLED} IS NOT NULL`, 1).then(
+    return (this.serverMarksStalled ??= await this.rows(
+      `ExecutionStatus = 'Running' AND ${STALLED} IS NOT NULL`,
+      1,
+    ).then(
       () => true,
       (error: unknown) => (grpcCodeOf(error) === grpc.invalidArgument ? false : Promise.reject(error)),
     ));

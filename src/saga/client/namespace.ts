@@ -29,7 +29,7 @@ export async function registerAttributes(client: Client): Promise<void> {
 }
 
 function areKnown(client: Client): Promise<boolean> {
-  const query = `WorkflowId = '' AND ${keys.map(({ name }) => `${name} IS NULL`).join(' AND ')}`;
+  const query = `ExecutionStatus = 'Terminated' AND ${keys.map(({ name }) => `${name} IS NULL`).join(' AND ')}`;
   return client.workflow.count(query).then(
     () => true,
     (error: unknown) => (grpcCodeOf(error) === grpc.invalidArgument ? false : Promise.reject(error)),

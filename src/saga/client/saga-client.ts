@@ -190,7 +190,11 @@ export class SagaClient {
         taskQueue,
         args,
         memo: { [memoFields.start]: memo },
-        typedSearchAttributes: [{ key: attributes.status, value: 'pending' }],
+        typedSearchAttributes: [
+          { key: attributes.status, value: 'pending' },
+          { key: attributes.unfinished, value: 'yes' },
+          ...(memo.resumes ? [{ key: attributes.takesOver, value: 'yes' }] : []),
+        ],
       });
       return true;
     } catch (error) {

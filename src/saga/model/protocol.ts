@@ -8,6 +8,10 @@ export const attributes = {
   status: defineSearchAttributeKey('SagaStatus', 'KEYWORD'),
   reason: defineSearchAttributeKey('SagaReason', 'KEYWORD'),
   openSince: defineSearchAttributeKey('SagaOpenSince', 'DATETIME'),
+  // These two are `yes` on few runs, and absent on the rest. A SQL store serves a query quickly only
+  // through one such equality, so they keep lists from scanning every saga.
+  unfinished: defineSearchAttributeKey('SagaUnfinished', 'KEYWORD'),
+  takesOver: defineSearchAttributeKey('SagaTakesOver', 'KEYWORD'),
 };
 
 export const memoFields = { start: 'sagaStart', decision: 'sagaDecision' };

@@ -3,7 +3,7 @@ import { WorkflowExecutionAlreadyStartedError } from '@temporalio/client';
 import { Finder, quoted } from '../client/list.js';
 import { readState } from '../client/read.js';
 import { readRun } from '../client/runs.js';
-import { attributes, type LibraryActivities, type SagaEvent } from '../model/protocol.js';
+import type { LibraryActivities, SagaEvent } from '../model/protocol.js';
 
 export interface EventOptions {
   /** Gets each event at least once: if it throws, it is called again with the same `id`, for up to a week. */
@@ -14,6 +14,7 @@ export interface EventOptions {
 
 export function libraryActivities({ onEvent, outcomeEvents = false }: EventOptions): LibraryActivities {
   const alerted = new Set<string>();
+  let finder: Finder | undefined;
   return {
     sagaRemember: async (value) => value,
     sagaDeliver: async (event, id) => onEvent?.(event, id),
@@ -27,9 +28,9 @@ export function libraryActivities({ onEvent, outcomeEvents = false }: EventOptio
     async sagaAlertStopped() {
       const { client, info } = Context.current();
       const { taskQueue } = info;
-      const finder = new Finder(client);
+      finder ??= new Finder(client);
       const onQueue = `TaskQueue = ${quoted(taskQueue)}`;
-      const query = `${onQueue} AND ${attributes.status.name} IS NOT NULL AND ${await finder.stopped()}`;
+      const query = `${onQueue} AND  ${await finder.stopped()}`;
       for await (const { id, runId, workflowType, since } of finder.all(query)) {
         const workflowId = `saga-event:stopped:${runId}:${since}`;
         if (alerted.has(workflowId)) continue;

@@ -1,6 +1,6 @@
 import type { SearchAttributeUpdatePair } from '@temporalio/common';
 import { upsertMemo, upsertSearchAttributes, workflowInfo } from '@temporalio/workflow';
-import { apply, emptyJournal, entryId, stateOf, statusOf, type Fact } from '../model/journal.js';
+import { apply, emptyJournal, entryId, statusOf, type Fact } from '../model/journal.js';
 import { attributes, memoFields } from '../model/protocol.js';
 import type { Reason, StepRef } from '../model/state.js';
 
@@ -13,7 +13,7 @@ export const headline = ({ step, code }: Reason) =>
 /** Keeps the run's journal, and sees to it that history holds every fact in it. */
 export class Recorder {
   readonly journal = emptyJournal();
-  private shown = workflowInfo().typedSearchAttributes.get(attributes.status);
+  private hasRecalled = false;
 
   entry(ref: StepRef) {
     return this.journal.entries[entryId(ref)];
@@ -22,6 +22,7 @@ export class Recorder {
   /** For a fact that history shows anyway, as an activity's event. */
   observe(fact: Fact) {
     apply(this.journal, fact);
+    this.hasRecalled ||= fact.type === 'recalled';
     this.showStatus();
   }
 
@@ -31,16 +32,22 @@ export class Recorder {
     this.observe(fact);
   }
 
+  /** Brings the search attributes up to date. Unchanged ones are left out: an upsert costs a write. */
   showStatus() {
-    const status = statusOf(this.journal);
-    if (status === this.shown) return;
-    const { reason, open } = stateOf(this.journal);
-    const pairs: SearchAttributeUpdatePair[] = [{ key: attributes.status, value: status }];
-    if (reason) pairs.push({ key: attributes.reason, value: headline(reason) });
-    if (open[0] || this.shown === 'needs_attention') {
-      pairs.push({ key: attributes.openSince, value: open[0] ? new Date(open[0].since) : null });
-    }
-    upsertSearchAttributes(pairs);
-    this.shown = status;
+    const { reason, finished, entries } = this.journal;
+    const openSince = Object.values(entries).find((entry) => entry.open)?.open?.since;
+    const shown = workflowInfo().typedSearchAttributes;
+    const pairs: SearchAttributeUpdatePair[] = [
+      { key: attributes.status, value: statusOf(this.journal) },
+      { key: attributes.reason, value: reason ? headline(reason) : null },
+      { key: attributes.openSince, value: openSince ? new Date(openSince) : null },
+      { key: attributes.unfinished, value: finished ? null : 'yes' },
+      {
+        key: attributes.takesOver,
+        value: this.hasRecalled ? 'yes' : (shown.get(attributes.takesOver) ?? null),
+      },
+    ];
+    const changed = pairs.filter(({ key, value }) => shown.get(key)?.valueOf() !== value?.valueOf());
+    if (changed.length > 0) upsertSearchAttributes(changed);
   }
 }
