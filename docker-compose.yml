@@ -14,9 +14,12 @@ x-temporal-client: &temporal-client
   environment:
     TEMPORAL_ADDRESS: temporal:7233
     RETENTION_DAYS: ${RETENTION_DAYS:-3650}
+    TEMPORAL_NAMESPACE: default
     HOST: 0.0.0.0
+    PORT: 3000
     WORKER_METRICS_HOST: 0.0.0.0
-    WEB_UI_URL: http://localhost:8233
+    WORKER_METRICS_PORT: 9464
+    WEB_UI_URL: ${WEB_UI_URL:-http://localhost:8233}
     PAYMENTS_URL: ${PAYMENTS_URL:-http://services:4001}
     WAREHOUSE_URL: ${WAREHOUSE_URL:-http://services:4002}
     LOYALTY_URL: ${LOYALTY_URL:-http://services:4003}

@@ -24,7 +24,7 @@ export async function startContender({ tuned = true, plain = undefined, mode = u
   ]);
   const env = { ...base, ...Object.fromEntries(urls), TEMPORAL_ADDRESS: temporal.address, SAGA_MODE: mode };
   const app = await (plain
-    ? startProgram([process.execPath, '--import', 'tsx', 'bench/plain/server.ts', plain], env)
+    ? startProgram([process.execPath, 'bench/plain/server.js', plain], env)
     : startPart('start', env));
   onStop(() => app.stop('SIGKILL'));
 

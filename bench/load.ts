@@ -7,15 +7,15 @@ export function quantile(values: number[], share: number) {
 
 export const median = (values: number[]) => quantile(values, 0.5);
 
-/** Each client places an order, waits for its end, and places the next, until `seconds` or `count` is used up. */
+/** Each client places an order, waits for its end, and places the next, until both `seconds` and `count` are reached. */
 export async function placeOrders(
   url,
-  { clients, seconds = Infinity, count = Infinity, changes = {}, status = 'confirmed' },
+  { clients, seconds = 0, count = 0, changes = {}, status = 'confirmed' },
 ) {
   const began = performance.now();
   const [ids, latencies] = [[], []];
   async function client() {
-    while (performance.now() - began < seconds * 1000 && ids.length < count) {
+    while (performance.now() - began < seconds * 1000 || ids.length < count) {
       const order = anOrder({ id: crypto.randomUUID(), ...changes });
       ids.push(order.id);
       const sent = performance.now();
@@ -30,6 +30,5 @@ export async function placeOrders(
     }
   }
   await Promise.all(Array.from({ length: clients }, client));
-  const perSecond = ids.length / ((performance.now() - began) / 1000);
-  return { ids, perSecond, p50: median(latencies), p99: quantile(latencies, 0.99) };
+  return { ids, latencies, p50: median(latencies) };
 }

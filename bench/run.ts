@@ -6,20 +6,20 @@ import { shutdownSteps } from '../src/common/process.js';
 import { toVidin } from '../test/support/shop.js';
 import { until } from '../test/support/until.js';
 import { startContender } from './contender.js';
-import { median, placeOrders } from './load.js';
+import { median, placeOrders, quantile } from './load.js';
 import { chart, figure, markdown, withSpread } from './report.js';
 
 const { values: options } = parseArgs({
   options: {
     rounds: { type: 'string', default: '3' },
-    seconds: { type: 'string', default: '5' },
+    seconds: { type: 'string', default: '7' },
     clients: { type: 'string', default: '32' },
     chart: { type: 'string' },
   },
 });
 const [rounds, seconds, clients] = [options.rounds, options.seconds, options.clients].map(Number);
-const WARM_UP_ORDERS = 1000;
-const RAMP_SECONDS = 1;
+const WARM_UP_ORDERS = 800;
+const RAMP_SECONDS = 1.5;
 
 const contenders = [
   { name: 'Plain saga, default server', plain: 'plainSaga', tuned: false },
@@ -31,13 +31,14 @@ const contenders = [
 const kinds = { confirmed: {}, compensated: { changes: toVidin, status: 'cancelled' } };
 const kindsOf = ({ plain }) => (plain === 'emptyWorkflow' ? ['confirmed'] : Object.keys(kinds));
 
-/** The server lists orders after it has answered. That work is theirs, and must not fall to the next contender. */
+/** The server lists orders after it has answered. That work is theirs, so the clock runs until it is done. */
 async function placeAndSettle(stack, load) {
+  const began = performance.now();
   const result = await placeOrders(stack.url, load);
   stack.placed = (stack.placed ?? 0) + result.ids.length;
   const query = `WorkflowId STARTS_WITH 'order-' AND ExecutionStatus = 'Completed'`;
   await until(async () => (await stack.client.workflow.count(query)).count === stack.placed);
-  return result;
+  return { ...result, perSecond: result.ids.length / ((performance.now() - began) / 1000) };
 }
 
 /** Even an idle server works, on timers left by earlier orders. Frozen, it does that in its own next turn. */
@@ -48,10 +49,11 @@ function signal(stack, name) {
 async function measure(stack, kind) {
   const cpuMs = () => Promise.all(Object.values(stack.pids).map(async (pid) => (await pidusage(pid)).ctime));
   await placeAndSettle(stack, { clients, seconds: RAMP_SECONDS, ...kinds[kind] });
-  const one = await placeAndSettle(stack, { clients: 1, seconds: seconds / 2, ...kinds[kind] });
+
   const before = await cpuMs();
   const many = await placeAndSettle(stack, { clients, seconds, ...kinds[kind] });
   const cpu = (await cpuMs()).map((ms, index) => (ms - before[index]) / many.ids.length);
+  const one = await placeAndSettle(stack, { clients: 1, seconds: 2, count: 15, ...kinds[kind] });
   const info = (await stack.client.workflow.getHandle(`order-${one.ids[0]}`).describe()).raw
     .workflowExecutionInfo;
   return {
@@ -98,15 +100,17 @@ for (const kind of Object.keys(kinds)) {
     .filter((contender) => kindsOf(contender).includes(kind))
     .map((contender) => {
       const of = (pick) => figure(middle(contender, kind, pick));
+      const p99 = (load) =>
+        figure(quantile(all(contender, kind, (sample) => sample[load].latencies).flat(), 0.99));
       const ratio = (pick) => middle(contender, kind, pick) / middle(contenders[0], kind, pick);
       return [
         contender.name,
         withSpread(all(contender, kind, throughput)),
         `${ratio(throughput).toFixed(2)}x`,
-        `${of(({ many }) => many.p50)} / ${of(({ many }) => many.p99)}`,
+        `${of(({ many }) => many.p50)} / ${p99('many')}`,
         withSpread(all(contender, kind, latency)),
         `1/${(1 / ratio(latency)).toFixed(1)}`,
-        `${of(({ one }) => one.p99)}`,
+        p99('one'),
         of(({ one }) => one.perSecond),
         middle(contender, kind, ({ transitions }) => transitions),
         of(({ bytes }) => bytes),

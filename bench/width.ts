@@ -6,7 +6,7 @@ import { shutdownSteps } from '../src/common/process.js';
 import { orderIdOf } from '../src/orders/names.js';
 import { exploreFaults } from '../src/saga/testing/index.js';
 import { steps } from '../src/workflows/order.js';
-import { cleanEnv, startPart } from '../test/support/program.js';
+import { cleanEnv, startProgram } from '../test/support/program.js';
 import {
   anOrder,
   apiAt,
@@ -48,8 +48,15 @@ const api = apiAt(`http://127.0.0.1:${env.PORT}`);
 const saga = (...args) =>
   execa(process.execPath, ['dist/cli.js', ...args], { env: { ...cleanEnv, ...env }, extendEnv: false });
 const get = (path) => api.call('GET', path);
-let stack = await startPart('start', env);
+let stack = await startProgram(['npm', 'start'], env);
 onStop(() => stack.stop());
+
+// So that there is something to replay, to count and to list.
+for (let stuck = 0; stuck < 20; stuck++) {
+  const order = anOrder(toVidin);
+  await api.call('PUT', `/faults/${order.id}`, { step: 'charge', action: 'undo', kind: 'refuse' });
+  await api.place(order);
+}
 
 const ids = [];
 async function withStored(count) {
@@ -62,21 +69,21 @@ async function withStored(count) {
   ids.push(...(await placeOrders(api.url, { clients: 32, count: more * 0.95 })).ids);
   await until(async () => (await api.listed('pending')).length === 0);
   await stack.stop();
-  const startUp = await time(async () => void (stack = await startPart('start', env)));
+  const startUp = await time(async () => void (stack = await startProgram(['npm', 'start'], env)));
   // First, so that the timers left by the last orders have fired before the short requests are timed.
   const commands = {
     Reconcile: await time(() => saga('reconcile')),
-    'Replay the open runs': await time(() => saga('replay')),
+    'Replay the 20 open runs': await time(() => saga('replay')),
   };
   await time((index) => get(`/orders/${ids[index % 20]}`), 3000);
   return {
     'Read an order': await time((index) => get(`/orders/${ids[(index * 7919) % ids.length]}`), 300),
     'List a page of 50': await time(() => get('/orders'), 60),
     'List a page of cancelled orders': await time(() => get('/orders?status=cancelled'), 60),
-    'List those that need attention': await time(() => get('/orders?status=needs_attention'), 60),
+    'List the 20 that need attention': await time(() => get('/orders?status=needs_attention'), 60),
     'Scrape `/metrics`': await time(() => get('/metrics'), 20),
     ...commands,
-    'Start-up, from the build': startUp,
+    '`npm start`, until ready': startUp,
   };
 }
 

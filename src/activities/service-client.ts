@@ -8,7 +8,8 @@ import type { Order } from '../orders/schema.js';
 import { isDefinite, resultOf, type Answer } from '../saga/service/answer.js';
 import type { Call, Undo } from '../saga/worker/index.js';
 
-const MAX_REPLY_BYTES = 64 * 1024;
+// Room for a service that quotes the largest order back.
+const MAX_REPLY_BYTES = 128 * 1024;
 const MAX_RETRY_AFTER_MS = 3_600_000;
 
 /** What a service answers to a do. */
@@ -45,7 +46,7 @@ export class ServiceClient {
 
   private async post<Result>(path: string, key: string, json: object): Promise<Result> {
     const { status, retryAfter, text } = await this.send(path, key, JSON.stringify(json));
-    const answer = { status, body: parseJson(text) };
+    const answer = { status, body: parseJson(text, this.config.services[this.name].headers.authorization) };
     if (isDefinite(answer)) return resultOf(answer as Answer<Result>);
 
     const setting = this.name.toUpperCase();
@@ -76,13 +77,11 @@ export class ServiceClient {
         body,
         signal: timeout.signal,
       });
-      // A service may quote the request back, and its answer goes into history.
-      const credential = headers.authorization?.slice('Bearer '.length);
-      const text = await response.body.text();
+
       return {
         status: response.statusCode,
         retryAfter: response.headers['retry-after']?.toString(),
-        text: credential ? text.replaceAll(credential, '[credential]') : text,
+        text: await response.body.text(),
       };
     } catch (error) {
       throw timeout.signal.aborted
@@ -101,9 +100,15 @@ export class ServiceClient {
   }
 }
 
-function parseJson(text: string): unknown {
+/** A service may quote our credential back, and its answer goes into history. */
+function parseJson(text: string, authorization?: string): unknown {
+  // A token as short as a word is hidden only behind "Bearer", or it would match ids and codes.
+  const token = authorization?.slice('Bearer '.length);
+  const secret = token && token.length >= 12 ? token : authorization;
+  const hide = (_: string, value: unknown) =>
+    typeof value === 'string' ? value.replaceAll(secret!, '[credential]') : value;
   try {
-    return JSON.parse(text);
+    return JSON.parse(text, secret ? hide : undefined);
   } catch {
     return undefined;
   }

@@ -22,7 +22,7 @@ export const unauthorized = (detail: string) =>
 
 export function assertSafeToListen(config: Config) {
   if (hasTokens(config) || isLoopback(config.HOST)) return;
-  throw new SetupError(`HOST: ${config.HOST} is not loopback, so API_TOKEN and OPERATOR_TOKEN must be set`);
+  throw new SetupError(`HOST: ${config.HOST} is not loopback, so set API_TOKEN, OPERATOR_TOKEN or both`);
 }
 
 /** Operators may do all that the shop may. With no token set, everybody on this machine is an operator. */

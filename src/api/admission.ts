@@ -1,5 +1,3 @@
-import { Problem } from '../common/problems.js';
-
 const RECOUNT_MS = 1000;
 const RECOUNT_WHEN_FULL_MS = 200;
 
@@ -16,7 +14,7 @@ export class Admission {
     private readonly count: () => Promise<number>,
   ) {}
 
-  async admit(): Promise<void> {
+  async admit(): Promise<boolean> {
     // The count is a query of its own, so it is made only once the estimate nears the limit.
     const age = Date.now() - this.countedAt;
     if (this.estimate >= this.limit) {
@@ -24,12 +22,9 @@ export class Admission {
     } else if (age > RECOUNT_MS && (this.estimate > this.limit / 4 || this.countedAt === 0)) {
       this.recount().catch(() => {});
     }
-    if (this.estimate >= this.limit) {
-      throw new Problem(429, 'Too many orders are in flight. Ask again shortly', {
-        headers: { 'retry-after': '1' },
-      });
-    }
+    if (this.estimate >= this.limit) return false;
     this.admittedSince++;
+    return true;
   }
 
   private get estimate() {

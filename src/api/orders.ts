@@ -54,7 +54,12 @@ export function orderRoutes({ config, client, sagas, eager, draining }: OrderRou
     .post('/orders', shop, jsonBody, async (request, response) => {
       const order = orderSchema.parse(request.body);
       const { id } = order;
-      await admission.admit();
+      // A repeat of an accepted order adds no load, and must not be told that it was turned away.
+      if (!(await admission.admit()) && !(await quickly(() => sagas.exists(sagaIdOf(id))))) {
+        throw new Problem(429, 'Too many orders are in flight. Ask again shortly', {
+          headers: { 'retry-after': '1' },
+        });
+      }
       const options = { staticSummary: summaryOf(order), requestEagerStart: eager };
       const started = (await quickly(() => sagas.start(sagaIdOf(id), [order], options))) === 'started';
       if (started) log.info({ orderId: id }, 'Order accepted');
@@ -69,9 +74,12 @@ export function orderRoutes({ config, client, sagas, eager, draining }: OrderRou
     .get('/orders', shop, async (request, response) => {
       const query = listQuery.parse(request.query);
       const page = await quickly(() => sagas.list(query));
-      const orders = page.sagas.map(({ id, runId, workflowType, ...shown }) => ({
+      const orders = page.sagas.map(({ id, status, startedAt, reason, since }) => ({
         id: orderIdOf(id),
-        ...shown,
+        status,
+        startedAt,
+        reason,
+        since,
       }));
       response.json({ orders, next: page.next ?? null } satisfies OrderPage);
     })

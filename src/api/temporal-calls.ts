@@ -1,4 +1,5 @@
 import { WorkflowUpdateRPCTimeoutOrCancelledError, type Client } from '@temporalio/client';
+import { NamespaceNotFoundError } from '@temporalio/common';
 import type { ErrorRequestHandler } from 'express';
 import { log } from '../common/log.js';
 import { Problem } from '../common/problems.js';
@@ -9,6 +10,8 @@ export const QUICKLY_MS = 3000;
 
 const unavailable = (detail: string) => new Problem(503, detail, { headers: { 'retry-after': '2' } });
 const TOO_SLOW = 'Temporal, or a worker, did not answer in time. It is safe to ask again';
+
+const WRONG_SETTING = 'Temporal turned the call down. Check TEMPORAL_NAMESPACE and the credentials';
 
 /** Gives `work` a time limit that also covers the SDK's own retries. */
 export async function within<T>(client: Client, ms: number, work: () => Promise<T>): Promise<T> {
@@ -29,9 +32,11 @@ export const explainSagaErrors: ErrorRequestHandler = (error: Error, _request, _
     return next(new Problem(error.kind === 'invalid' ? 400 : 409, error.message));
   if (error instanceof WorkflowUpdateRPCTimeoutOrCancelledError) return next(unavailable(TOO_SLOW));
   const grpcCode = grpcCodeOf(error);
+  if (error instanceof NamespaceNotFoundError) return next(unavailable(WRONG_SETTING));
   if (grpcCode === undefined) return next(error);
   if (grpcCode === grpc.failedPrecondition)
     return next(unavailable('The run is stalled, and takes no request until its cause is fixed'));
   log.warn({ grpcCode, cause: error.message }, 'A call to Temporal failed');
-  next(unavailable('Temporal is out of reach. It is safe to ask again'));
+  const isRefused = [grpc.notFound, grpc.permissionDenied, grpc.unauthenticated].includes(grpcCode);
+  next(unavailable(isRefused ? WRONG_SETTING : 'Temporal is out of reach. It is safe to ask again'));
 };

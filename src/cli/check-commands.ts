@@ -49,19 +49,16 @@ export function addCheckCommands(program: Command) {
     .command('check')
     .description('check that a service keeps the four promises; makes real calls, so use a test system')
     .addArgument(new Argument('<service>').choices(serviceNames))
-    .argument('[base-url]', 'default: the setting for that service')
+    .argument('[base-url]', 'default: the bundled service')
+    .option('--token <token>', 'a bearer token for it')
     .option('--body <json>', 'a request that the service accepts')
     .option('--refused-body <json>', 'the fields to change so that it refuses')
     .action(
-      async (
-        service: ServiceName,
-        base: string | undefined,
-        options: { body?: string; refusedBody?: string },
-      ) => {
-        const address = loadConfig({
-          ...process.env,
-          ...(base && { [`${service.toUpperCase()}_URL`]: base }),
-        }).services[service];
+      async (service: ServiceName, base: string | undefined, options: Partial<Record<string, string>>) => {
+        // Never the worker's URL or token: those are production's.
+        const setting = service.toUpperCase();
+        const env = { ...process.env, [`${setting}_URL`]: base, [`${setting}_TOKEN`]: options.token };
+        const address = loadConfig(env).services[service];
         const sampleRefusal = address.bundled ? samples[service].refusedBody : undefined;
         const result = await checkService({
           ...address,
@@ -71,7 +68,7 @@ export function addCheckCommands(program: Command) {
         });
         report(result, result.broken, [
           ...result.broken.map(({ promise, detail }) => `Promise ${promise} is broken: ${detail}.`),
-          ...(result.broken.length === 0 ? [`${service} keeps its promises.`] : []),
+          ...(result.broken.length === 0 ? [`${address.url} keeps its promises.`] : []),
           ...(result.booksChecked ? [] : ['It lists no books, so only its answers were judged.']),
         ]);
       },

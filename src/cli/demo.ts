@@ -2,6 +2,7 @@ import { randomBytes } from 'node:crypto';
 import { mkdtemp, rm } from 'node:fs/promises';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
+import { hasPlayground } from '../api/playground.js';
 import { loadConfig, type Config } from '../common/config.js';
 import { freePorts } from '../common/free-ports.js';
 import { log } from '../common/log.js';
@@ -25,7 +26,9 @@ export async function demo(config: Config) {
     .catch(() => undefined);
   const { onStop, stop } = shutdownSteps();
   try {
-    await placeOrders(info?.playground ? config : await throwawayStack(config, onStop));
+    await placeOrders(
+      info?.playground && hasPlayground(config) ? config : await throwawayStack(config, onStop),
+    );
   } finally {
     await stop();
   }
@@ -48,7 +51,7 @@ async function throwawayStack({ SAGA_MODE }: Config, onStop: OnStop) {
 
 async function placeOrders(config: Config) {
   const api = new ApiClient(config);
-  const warehouse = new ApiClient(config, config.services.warehouse.base);
+  const warehouse = new ApiClient(loadConfig({}), config.services.warehouse.base);
   const run = randomBytes(3).toString('hex');
   const own = (name: string | number) => `${name}-${run}`;
   for (const [sku, quantity] of Object.entries(stock)) {

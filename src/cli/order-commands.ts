@@ -1,5 +1,5 @@
 import { createReadStream } from 'node:fs';
-import { userInfo } from 'node:os';
+
 import { text } from 'node:stream/consumers';
 import { setTimeout } from 'node:timers/promises';
 import { Option, type Command } from 'commander';
@@ -19,9 +19,7 @@ export function addOrderCommands(program: Command) {
     process.exitCode = status === 'confirmed' ? 0 : exitCodes[status === 'compensating' ? 'pending' : status];
   };
   const signed = (name: string) =>
-    program
-      .command(name)
-      .option('--by <name>', 'who you are, for the log', process.env.USER ?? userInfo().username);
+    program.command(name).option('--by <name>', 'who you are, for the log', process.env.USER);
 
   program
     .command('place [file]')

@@ -16,7 +16,7 @@ export async function replay(config: Config, { closed = false }) {
   const client = clientFor(config);
   await client.connection.ensureConnected();
   const options = {
-    workflowBundle: await workflowBundle(config.ENCRYPTION_KEYS !== undefined),
+    workflowBundle: await workflowBundle(config),
     dataConverter: dataConverterFor(config),
   };
 

@@ -4,7 +4,7 @@ import { assertSafeToListen } from '../api/access.js';
 import { startApi } from '../api/start.js';
 import type { Config } from '../common/config.js';
 import { serviceNames } from '../common/endpoints.js';
-import { listen } from '../common/listen.js';
+import { listen, urlOf } from '../common/listen.js';
 import { SetupError, type OnStop } from '../common/process.js';
 import { orderSagas } from '../orders/sagas.js';
 import { quickServer } from '../saga/testing/server-tuning.js';
@@ -24,7 +24,7 @@ export async function startStack(config: Config, onStop: OnStop) {
   await startServices(config, onStop, bundled);
 
   const { external } = temporalSettings(config);
-  const bundle = workflowBundle(config.ENCRYPTION_KEYS !== undefined);
+  const bundle = workflowBundle(config);
   const [server] = await Promise.all([external ? undefined : startEmbedded(config, onStop), bundle]);
   const metricsUrl = await installRuntime(config);
   const connection = await connectWorker(config, onStop);
@@ -45,7 +45,7 @@ async function startEmbedded(config: Config, onStop: OnStop) {
   await assertFree('127.0.0.1', config.EMBEDDED_UI_PORT, 'EMBEDDED_UI_PORT');
   await mkdir(config.DATA_DIR, { recursive: true });
   const codec = config.ENCRYPTION_KEYS
-    ? ['--ui-codec-endpoint', `http://localhost:${config.PORT}/codec`]
+    ? ['--ui-codec-endpoint', `${urlOf(config.HOST, config.PORT)}/codec`]
     : [];
   const server = await startTemporal({
     port: config.EMBEDDED_TEMPORAL_PORT,

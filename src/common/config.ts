@@ -9,7 +9,7 @@ const whole = (fallback: number, max = 2 ** 31 - 1) =>
 const port = (fallback: number) => whole(fallback, 65_535);
 const url = z
   .url({ protocol: /^https?$/, error: 'must be an http or https URL', abort: true })
-  .refine((text) => !new URL(text).username, 'must not hold credentials');
+  .refine((text) => !(new URL(text).username || new URL(text).password), 'must not hold credentials');
 const token = z.string().regex(/^[\x21-\x7e]+$/, 'must be printable ASCII without spaces');
 
 const keys = z
@@ -109,7 +109,8 @@ export function loadConfig(environment: NodeJS.ProcessEnv = process.env): Config
     outcomeEvents: set.EVENT_WEBHOOK_URL !== undefined,
   };
   const WEB_UI_URL =
-    set.WEB_UI_URL ?? (env.TEMPORAL_ADDRESS ? undefined : `http://localhost:${set.EMBEDDED_UI_PORT}`);
+    set.WEB_UI_URL ??
+    (env.TEMPORAL_ADDRESS || env.TEMPORAL_PROFILE ? undefined : urlOf('127.0.0.1', set.EMBEDDED_UI_PORT));
   return { ...set, WEB_UI_URL, services, policy, env };
 }
 

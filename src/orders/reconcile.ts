@@ -1,7 +1,8 @@
 import pMap from 'p-map';
 import type { Config } from '../common/config.js';
 import { endpoints, serviceNames, type ServiceName } from '../common/endpoints.js';
-import { SagaNotFound, type SagaClient, type SagaState } from '../saga/client/index.js';
+import { orIfNotFound } from '../saga/client/errors.js';
+import type { SagaClient, SagaState } from '../saga/client/index.js';
 import { BooksNotListed, readBooks } from '../saga/service/books.js';
 import { orderIdOf, sagaIdOf } from './names.js';
 
@@ -50,8 +51,8 @@ export async function reconcile(
   await pMap(
     sagas.all(),
     async ({ id }, index) => {
-      const state = await sagas.state(id);
-      if (state.finished) finished.set(orderIdOf(id), expectedBy(state));
+      const state = await sagas.state(id).catch(orIfNotFound(undefined));
+      if (state?.finished) finished.set(orderIdOf(id), expectedBy(state));
       else skipped.add(orderIdOf(id));
       if ((index + 1) % 500 === 0) progress(`Read ${index + 1} sagas`);
     },
@@ -73,13 +74,14 @@ export async function reconcile(
 
     for (const [orderId, expected] of finished)
       report(orderId, difference(expected, endpoints[service].step, books.get(orderId)));
+    // An order may have been placed since the sagas were listed.
     const strangers = [...books].filter(
       ([id, count]) => count.do !== count.undo && !finished.has(id) && !skipped.has(id),
     );
     await pMap(
       strangers,
       async ([orderId]) =>
-        (await exists(sagas, orderId)) ? skipped.add(orderId) : report(orderId, 'no_saga'),
+        (await sagas.exists(sagaIdOf(orderId))) ? skipped.add(orderId) : report(orderId, 'no_saga'),
       { concurrency: CONCURRENCY },
     );
   }
@@ -117,12 +119,4 @@ async function tally({ services }: Config, service: ServiceName) {
     if (error instanceof BooksNotListed) return undefined;
     throw new Error(`Could not read the books of ${service}: ${(error as Error).message}`, { cause: error });
   }
-}
-
-/** An order may have been placed since the sagas were listed. */
-function exists(sagas: SagaClient, orderId: string) {
-  return sagas.state(sagaIdOf(orderId)).then(
-    () => true,
-    (error: unknown) => (error instanceof SagaNotFound ? false : Promise.reject(error)),
-  );
 }

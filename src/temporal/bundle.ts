@@ -1,6 +1,7 @@
 import { existsSync } from 'node:fs';
 import { fileURLToPath } from 'node:url';
 import { bundleWorkflowCode, DefaultLogger, type WorkflowBundleOption } from '@temporalio/worker';
+import type { Config } from '../common/config.js';
 import { failureConverterPath } from './encryption.js';
 
 const beside = (path: string) => fileURLToPath(new URL(path, import.meta.url));
@@ -19,7 +20,8 @@ export function buildBundle(encrypted: boolean) {
 }
 
 /** A build has its bundle ready. Run from source, it is made afresh, so it always matches the code. */
-export async function workflowBundle(encrypted: boolean): Promise<WorkflowBundleOption> {
+export async function workflowBundle(config: Config): Promise<WorkflowBundleOption> {
+  const encrypted = config.ENCRYPTION_KEYS !== undefined;
   const codePath = prebuiltPath(encrypted);
   return existsSync(codePath) ? { codePath } : buildBundle(encrypted);
 }

@@ -16,8 +16,10 @@ export async function warnOfShortRetention(
   { workflowService, options: { namespace } }: Client,
   wantedDays: number,
 ) {
-  const { config } = await workflowService.describeNamespace({ namespace });
-  const days = (optionalTsToMs(config?.workflowExecutionRetentionTtl) ?? 0) / DAY_MS;
+  const described = await workflowService.describeNamespace({ namespace }).catch((error: Error) => {
+    log.warn({ namespace, cause: error.message }, 'Could not read the retention');
+  });
+  const days = (optionalTsToMs(described?.config?.workflowExecutionRetentionTtl) ?? Infinity) / DAY_MS;
   if (days >= wantedDays) return;
   log.warn(
     { namespace, days, wantedDays },

@@ -38,7 +38,7 @@ export async function startWorker(
   config: Config,
   onStop: OnStop,
   connection: NativeConnection,
-  bundle = workflowBundle(config.ENCRYPTION_KEYS !== undefined),
+  bundle = workflowBundle(config),
 ) {
   // As many as the services' clients let through, and as many again for webhooks.
   const activitySlots = config.MAX_OPEN_ORDERS * (serviceNames.length + 1);

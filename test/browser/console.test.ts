@@ -82,7 +82,7 @@ describe.runIf(needs('Chromium', executablePath))('in Chromium', () => {
 
     async function signIn(viewport?) {
       const opened = await openPage(browser, viewport);
-      await opened.page.goto(`http://localhost:${shop.config.PORT}`);
+      await opened.page.goto(shop.url);
       await opened.page.getByLabel('Operator token').fill('of-an-operator');
       await opened.page.keyboard.press('Enter');
       await opened.page.getByText('Need attention').waitFor();
@@ -122,7 +122,7 @@ describe.runIf(needs('Chromium', executablePath))('in Chromium', () => {
       const { page } = await signIn();
       // What the docs ask of an operator, under "Codec Server" in the Web UI.
       const settings = {
-        endpoint: `http://localhost:${shop.config.PORT}/codec`,
+        endpoint: `${shop.url}/codec`,
         includeCredentials: true,
         overrideRemoteCodecConfiguration: true,
       };

@@ -88,8 +88,11 @@ test('metrics count outcomes, step times, retries and orders that wait', async (
 });
 
 test('outcome events cost nothing when no webhook is set, and are signed and repeated when one is', async () => {
-  const events = () => shop.client.workflow.count(`WorkflowId STARTS_WITH 'saga-event:c'`);
-  expect((await events()).count).toBe(0);
+  const eventsRaisedBy = async ({ id }) =>
+    (await shop.handle(id).fetchHistory()).events.filter(
+      (event) => event.childWorkflowExecutionStartedEventAttributes,
+    ).length;
+  expect(await eventsRaisedBy(await shop.run(anOrder()))).toBe(0);
   await restart({ EVENT_WEBHOOK_URL: `${shop.wire.url}/events` });
   const [confirmed, cancelled] = [anOrder(), anOrder(toVidin)];
   shop.wire.on(cancelled.id, 'events', ({ nth, forward }) => (nth === 1 ? failure : forward()));
@@ -104,7 +107,7 @@ test('outcome events cost nothing when no webhook is set, and are signed and rep
     ['order.confirmed'],
     ['order.cancelled', 'order.cancelled'],
   ]);
-  await until(async () => (await events()).count === 2);
+  expect(await eventsRaisedBy(confirmed)).toBe(1);
 });
 
 test('with a key, nothing personal is stored, and orders from before it or under the previous key still read', async () => {

@@ -64,8 +64,8 @@ describe('reconcile', () => {
 
 describe.concurrent('the command line', () => {
   test.each(serviceNames)('check passes the bundled %s', async (service) => {
-    const { exitCode, stdout } = await shop.saga(['check', service, shop.bundled.services[service].base]);
-    expect([exitCode, stdout]).toEqual([0, `${service} keeps its promises.`]);
+    const { exitCode, stdout } = await shop.saga(['check', service]);
+    expect([exitCode, stdout]).toEqual([0, `${shop.bundled.services[service].url} keeps its promises.`]);
   });
 
   test('place, show and list', async () => {
@@ -116,9 +116,9 @@ describe.concurrent('the command line', () => {
       [stuck.id]: 'retried',
     });
     await shop.finishes(stuck.id);
-    expect((await json('resolve', held.id, '--step', 'charge', '--note', 'paid in cash')).status).toBe(
-      'cancelled',
-    );
+    expect(
+      (await json('resolve', held.id, '--step', 'charge', '--by', 'clerk', '--note', 'paid in cash')).status,
+    ).toBe('cancelled');
   });
 
   test.each([

@@ -1,7 +1,8 @@
 import { request } from 'undici';
 import { describe, expect, test } from 'vitest';
 import { orderPage, orderState } from '../../src/api/schemas.js';
-import { anOrder, toVidin } from '../support/shop.js';
+import { freePorts } from '../../src/common/free-ports.js';
+import { anOrder, apiAt, toVidin } from '../support/shop.js';
 import { until } from '../support/until.js';
 import { useShop } from '../support/use-shop.js';
 
@@ -75,6 +76,15 @@ describe.concurrent('orders', () => {
     },
   );
 
+  test('the largest order is reserved and released', async () => {
+    const sku = 'x'.repeat(74);
+    await shop.service('warehouse').call('PUT', `/stock/${sku}`, { quantity: 1000 });
+    const order = anOrder({ items: Array(1000).fill({ sku, quantity: 1 }), ...toVidin });
+    expect(JSON.stringify(order).length).toBeGreaterThan(98_000);
+    expect((await shop.run(order)).reason.code).toBe('no_courier');
+    expect((await shop.service('warehouse').call('GET', '/stock')).body[sku]).toBe(1000);
+  });
+
   test('a wait that runs out is a 202, and the running step shows', async () => {
     const order = anOrder();
     const { release } = shop.wire.pause(order.id, 'charge');
@@ -133,6 +143,13 @@ test.each([{ origin: 'https://shop.example' }, { origin: 'null' }, { host: 'rebo
     expect((await shop.read(order.id)).status).toBe(404);
   },
 );
+
+test('under a wrong namespace, an order is not said to be unknown', async () => {
+  const { PORT } = await freePorts();
+  await shop.launch('api', { PORT, TEMPORAL_NAMESPACE: 'misspelled' });
+  const { status, body } = await apiAt(`http://127.0.0.1:${PORT}`).call('GET', '/orders/7001');
+  expect([status, body.detail]).toEqual([503, expect.stringContaining('TEMPORAL_NAMESPACE')]);
+});
 
 test('the start warns of a server that keeps orders for a day', () => {
   expect(shop.programs.start.output).toMatch(/Short retention.* after 1 days/);

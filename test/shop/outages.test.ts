@@ -27,6 +27,8 @@ describe('outages and overload', () => {
       new Set(['429 1']),
     );
 
+    expect((await shop.place(accepted[0])).status).toBe(200);
+
     await until(() => accepted.slice(0, 6).some(({ id }) => shop.wire.calls(id, 'book').length > 0));
     shop.wire.heal(refunded.id, 'refund');
     await shop.act(refunded.id, 'retry');

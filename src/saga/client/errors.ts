@@ -1,11 +1,14 @@
 import { isGrpcServiceError } from '@temporalio/client';
 
+/** The gRPC statuses that are a definite answer. Any other means an outage or an overload. */
 export const grpc = {
   invalidArgument: 3,
   notFound: 5,
   alreadyExists: 6,
+  permissionDenied: 7,
   failedPrecondition: 9,
-  unavailable: 14,
+  unimplemented: 12,
+  unauthenticated: 16,
 };
 
 /** The gRPC status behind an error of the Temporal client. */
@@ -31,3 +34,11 @@ export class SagaRejection extends Error {
     super(message);
   }
 }
+
+/** A rejection handler that answers `fallback` for a saga that does not exist, or no longer does. */
+export const orIfNotFound =
+  <T>(fallback: T) =>
+  (error: unknown): T => {
+    if (error instanceof SagaNotFound) return fallback;
+    throw error;
+  };

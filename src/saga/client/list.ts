@@ -1,4 +1,4 @@
-import type { Client } from '@temporalio/client';
+import { WorkflowNotFoundError, type Client } from '@temporalio/client';
 import { defaultPayloadConverter } from '@temporalio/common';
 import { tsToDate } from '@temporalio/common/lib/time';
 import proto, { type temporal } from '@temporalio/proto';
@@ -24,6 +24,8 @@ export interface SagaSummary {
   reason?: string;
   /** Since when it has needed attention. */
   since?: string;
+  /** Its run has been terminated, has timed out or failed, or is stalled. */
+  stopped: boolean;
 }
 
 export interface Page {
@@ -75,7 +77,7 @@ export class Finder {
   async *all(query: string): AsyncGenerator<SagaSummary> {
     let cursor: string | undefined;
     do {
-      const page = await this.page(query, 200, cursor);
+      const page = await this.page(query, 1000, cursor);
       yield* page.sagas;
       cursor = page.next;
     } while (cursor);
@@ -88,10 +90,17 @@ export class Finder {
     const takenOver = new Set<string>();
     for await (const { workflowId } of this.client.workflow.list({ query })) takenOver.add(workflowId);
     const note = async ({ id, runId }: SagaSummary) => {
-      if ((await this.client.workflow.getHandle(id).describe()).runId !== runId) this.replacedRuns.add(runId);
+      const current = await this.client.workflow
+        .getHandle(id)
+        .describe()
+        .catch((error: unknown) => {
+          if (!(error instanceof WorkflowNotFoundError)) throw error;
+        });
+      if (current?.runId !== runId) this.replacedRuns.add(runId);
     };
     await pMap(
-      sagas.filter(({ id }) => takenOver.has(id)),
+      // A reset terminates a run before its successor can say that it takes over.
+      sagas.filter(({ id, stopped }) => stopped || takenOver.has(id)),
       note,
       { concurrency: 10 },
     );
@@ -134,5 +143,6 @@ function summaryOf(row: Row): SagaSummary {
     startedAt: tsToDate(row.startTime!).toISOString(),
     reason: attribute(attributes.reason.name),
     since: attribute(attributes.openSince.name) ?? stoppedAt,
+    stopped,
   };
 }

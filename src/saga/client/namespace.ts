@@ -17,8 +17,9 @@ export async function registerAttributes(client: Client): Promise<void> {
       .addSearchAttributes({ namespace: client.options.namespace, searchAttributes })
       .catch((cause: unknown) => {
         const code = grpcCodeOf(cause);
-        if (code === grpc.unavailable) throw cause;
-        if (code !== grpc.alreadyExists) throw notRegistered(cause);
+        if (code === grpc.alreadyExists) return;
+        const isDenied = [grpc.permissionDenied, grpc.unimplemented, grpc.invalidArgument].includes(code!);
+        throw isDenied ? notRegistered(cause) : cause;
       });
   }
   const giveUpAt = Date.now() + PROPAGATION_MS;

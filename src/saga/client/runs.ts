@@ -1,6 +1,6 @@
 import { isGrpcServiceError, type Client } from '@temporalio/client';
 import { abandon, apply, isUndecided, merge, type Journal } from '../model/journal.js';
-import { grpc, SagaNotFound } from './errors.js';
+import { grpc, orIfNotFound, SagaNotFound } from './errors.js';
 import { readHistory, type RunHistory } from './history.js';
 import { quoted } from './list.js';
 
@@ -15,7 +15,12 @@ async function readAlone(client: Client, sagaId: string, runId?: string) {
     .getHandle(sagaId, runId)
     .fetchHistory()
     .catch((error: unknown) => {
-      throw isGrpcServiceError(error) && error.code === grpc.notFound ? new SagaNotFound(sagaId) : error;
+      // A namespace that does not exist has the same status.
+      const isMissing =
+        isGrpcServiceError(error) &&
+        error.code === grpc.notFound &&
+        !/Namespace \S+ is not found/.test(error.message);
+      throw isMissing ? new SagaNotFound(sagaId) : error;
     });
   return readHistory(events ?? [], client.options.loadedDataConverter);
 }
@@ -28,9 +33,7 @@ async function joinRuns(client: Client, sagaId: string, own: RunHistory): Promis
   const others: RunHistory[] = [];
   for (const runId of runIds) {
     if (!runId || runId === own.runId) continue;
-    const other = await readAlone(client, sagaId, runId).catch((error: unknown) => {
-      if (!(error instanceof SagaNotFound)) throw error;
-    });
+    const other = await readAlone(client, sagaId, runId).catch(orIfNotFound(undefined));
     if (other) others.push(other);
     runIds.add(other?.predecessor);
   }

@@ -13,7 +13,7 @@ import {
 } from '../model/protocol.js';
 import { type Intervention, type SagaState, type Status } from '../model/state.js';
 import type { Steps } from '../workflow/steps.js';
-import { SagaRejection } from './errors.js';
+import { orIfNotFound, SagaRejection } from './errors.js';
 import type { RunHistory } from './history.js';
 import { Finder, quoted, type Page } from './list.js';
 import { registerAttributes } from './namespace.js';
@@ -66,6 +66,10 @@ export class SagaClient {
     const stored = (await readRun(this.client, id)).args;
     if (isDeepStrictEqual(stored, JSON.parse(JSON.stringify(args)))) return 'exists';
     throw new SagaRejection('conflict', 'This id was used before, with other content');
+  }
+
+  exists(id: string): Promise<boolean> {
+    return readRun(this.client, id).then(() => true, orIfNotFound(false));
   }
 
   /** The state and the log, from event history. Needs no worker. */

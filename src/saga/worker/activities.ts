@@ -1,9 +1,7 @@
 import { Context } from '@temporalio/activity';
-import { WorkflowExecutionAlreadyStartedError } from '@temporalio/client';
-import { Finder, quoted } from '../client/list.js';
-import { readState } from '../client/read.js';
 import { readRun } from '../client/runs.js';
 import type { LibraryActivities, SagaEvent } from '../model/protocol.js';
+import { Watchdog } from './watchdog.js';
 
 export interface EventOptions {
   /** Gets each event at least once: if it throws, it is called again with the same `id`, for up to a week. */
@@ -13,8 +11,7 @@ export interface EventOptions {
 }
 
 export function libraryActivities({ onEvent, outcomeEvents = false }: EventOptions): LibraryActivities {
-  const alerted = new Set<string>();
-  let finder: Finder | undefined;
+  let watchdog: Watchdog | undefined;
   return {
     sagaRemember: async (value) => value,
     sagaDeliver: async (event, id) => onEvent?.(event, id),
@@ -27,45 +24,9 @@ export function libraryActivities({ onEvent, outcomeEvents = false }: EventOptio
 
     async sagaAlertStopped() {
       const { client, info } = Context.current();
-      const { taskQueue } = info;
-      finder ??= new Finder(client);
-      const onQueue = `TaskQueue = ${quoted(taskQueue)}`;
-      const query = `${onQueue} AND  ${await finder.stopped()}`;
-      for await (const { id, runId, workflowType, since } of finder.all(query)) {
-        const workflowId = `saga-event:stopped:${runId}:${since}`;
-        if (alerted.has(workflowId)) continue;
-        // A run that cannot be read, for want of a key say, needs a person all the more.
-        const { reason, open } = await readState(client, id).catch((error: unknown) => ({
-          reason: undefined,
-          open: [
-            { step: 'workflow', action: 'undo', since: since!, lastError: `unreadable: ${error}` } as const,
-          ],
-        }));
-        if (open.length === 0) continue;
-        const at = new Date().toISOString();
-        const event: SagaEvent = { type: 'needs_attention', sagaId: id, workflowType, at, reason, open };
-        await client.workflow
-          .start('sagaEvent', {
-            workflowId,
-            taskQueue,
-            args: [event],
-            workflowIdReusePolicy: 'REJECT_DUPLICATE',
-          })
-          .catch((error: unknown) => {
-            if (!(error instanceof WorkflowExecutionAlreadyStartedError)) throw error;
-          });
-        alerted.add(workflowId);
-      }
-
-      // Under a retention of years, a run a minute would bury the sagas.
-      const finished = `${onQueue} AND WorkflowType = 'sagaWatchdog' AND ExecutionStatus = 'Completed'`;
-      for await (const { workflowId, runId } of client.workflow.list({ query: finished })) {
-        await client.workflowService
-          .deleteWorkflowExecution({ namespace: info.namespace, workflowExecution: { workflowId, runId } })
-          .catch((error: unknown) =>
-            Context.current().log.debug('Could not delete an old watchdog run', { error }),
-          );
-      }
+      watchdog ??= new Watchdog(client, info.taskQueue);
+      await watchdog.alertStopped();
+      await watchdog.deleteOwnRuns();
     },
   };
 }

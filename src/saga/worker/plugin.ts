@@ -1,8 +1,10 @@
-import { ScheduleAlreadyRunning, type Client } from '@temporalio/client';
+import { setTimeout } from 'node:timers/promises';
 import type { WorkerPlugin } from '@temporalio/worker';
+import { grpc, grpcCodeOf } from '../client/errors.js';
 import { registerAttributes } from '../client/namespace.js';
 import { libraryActivities, type EventOptions } from './activities.js';
 import { writeReceipts } from './receipts.js';
+import { scheduleWatchdog } from './watchdog.js';
 
 export interface SagaPluginOptions extends EventOptions {
   /** How often a schedule looks for terminated and stalled sagas. Default 60 s; `false` makes no schedule. */
@@ -24,9 +26,14 @@ export function sagaPlugin({ watchdogEveryMs = 60_000, ...events }: SagaPluginOp
     async runWorker(worker, next) {
       const { client } = worker;
       if (!client) return next(worker);
-      const prepare = async () => {
-        await registerAttributes(client);
-        if (watchdogEveryMs) await scheduleWatchdog(client, worker.options.taskQueue, watchdogEveryMs);
+      const prepare = async (): Promise<void> => {
+        try {
+          await registerAttributes(client);
+          if (watchdogEveryMs) await scheduleWatchdog(client, worker.options.taskQueue, watchdogEveryMs);
+        } catch (error) {
+          if (!isPassing(error) || worker.getState() !== 'RUNNING') throw error;
+          return setTimeout(1000).then(prepare);
+        }
       };
       // The worker starts at once, so that it can be shut down at once.
       const running = next(worker);
@@ -41,18 +48,8 @@ export function sagaPlugin({ watchdogEveryMs = 60_000, ...events }: SagaPluginOp
   };
 }
 
-async function scheduleWatchdog(client: Client, taskQueue: string, every: number) {
-  const scheduleId = `saga-watchdog-${taskQueue}`;
-  const spec = { intervals: [{ every }] };
-  try {
-    await client.schedule.create({
-      scheduleId,
-      spec,
-      action: { type: 'startWorkflow', workflowType: 'sagaWatchdog', taskQueue },
-      policies: { catchupWindow: '1 minute' },
-    });
-  } catch (error) {
-    if (!(error instanceof ScheduleAlreadyRunning)) throw error;
-    await client.schedule.getHandle(scheduleId).update((schedule) => ({ ...schedule, spec }));
-  }
+/** An outage, which a worker sits out, as against a refusal. */
+function isPassing(error: unknown) {
+  const code = grpcCodeOf(error);
+  return code !== undefined && !Object.values(grpc).includes(code);
 }

@@ -34,7 +34,7 @@ export async function sagaWatchdog(): Promise<void> {
 export async function raise(type: SagaEvent['type'], { reason, open }: SagaState) {
   const { workflowId: sagaId, workflowType } = workflowInfo();
   await startChild<typeof sagaEvent>('sagaEvent', {
-    workflowId: `saga-event:${type}:${type === 'needs_attention' ? uuid4() : sagaId}`,
+    workflowId: `saga-event:${sagaId}:${type === 'needs_attention' ? uuid4() : type}`,
     workflowIdReusePolicy: 'REJECT_DUPLICATE',
     parentClosePolicy: 'ABANDON',
     args: [{ type, sagaId, workflowType, at: now(), reason, open }],

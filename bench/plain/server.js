@@ -7,6 +7,7 @@ import { createActivities } from '../../dist/activities/index.js';
 import { loadConfig } from '../../dist/common/config.js';
 import { orderSchema } from '../../dist/orders/schema.js';
 
+const beside = (path) => fileURLToPath(new URL(path, import.meta.url));
 const [workflowType] = process.argv.slice(2);
 const config = loadConfig();
 const address = process.env.TEMPORAL_ADDRESS;
@@ -22,8 +23,14 @@ const client = new Client({ connection: isCeiling ? connection : await Connectio
 const worker = await Worker.create({
   connection,
   taskQueue: 'orders',
-  workflowsPath: fileURLToPath(new URL('workflows.ts', import.meta.url)),
+  workflowsPath: beside('workflows.ts'),
   activities: createActivities(config),
+  ...(isCeiling && {
+    maxConcurrentWorkflowTaskExecutions: 100,
+    bundlerOptions: {
+      preloadModules: [beside('../../dist/temporal/skip-promise-stacks.js'), '@temporalio/workflow'],
+    },
+  }),
 });
 
 express()
