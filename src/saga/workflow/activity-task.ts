@@ -123,7 +123,7 @@ export class ActivityTask extends Task {
     const known =
       isHeld(recorder.journal) || Object.values(recorder.journal.entries).some((entry) => entry.open);
     recorder.decide({ type: 'stuck', ref: this.ref, at: now(), lastError, onlyHeld });
-    if (!known) this.host.alert();
+    if (!known) this.host.raise('needs_attention');
   }
 
   private settleByHand({ by, note, outcome, result }: Resolution) {

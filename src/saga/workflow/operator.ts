@@ -1,4 +1,4 @@
-import { ApplicationFailure, condition, defineUpdate, setHandler, workflowInfo } from '@temporalio/workflow';
+import { ApplicationFailure, defineUpdate, setHandler, workflowInfo } from '@temporalio/workflow';
 import {
   rejections,
   updates,
@@ -7,9 +7,10 @@ import {
   type Signature,
 } from '../model/protocol.js';
 import { isHeld, isUndecided } from '../model/journal.js';
-import { now } from './recorder.js';
-import { shielded, type Runner } from './runner.js';
 import { ApprovalTask } from './approval-task.js';
+import { now } from './recorder.js';
+import type { Runner } from './runner.js';
+import { until } from './scopes.js';
 
 const cancelUpdate = defineUpdate<CancelAnswer>(updates.cancel);
 const retryUpdate = defineUpdate<void, [Signature?]>(updates.retry);
@@ -29,7 +30,6 @@ const conflict = (message: string) => ApplicationFailure.nonRetryable(message, r
 export function handleUpdates(runner: Runner) {
   const { journal, recorder, tasks } = runner;
   const insisting = () => [...tasks].filter((task) => task.insists);
-  const until = (predicate: () => boolean) => shielded(() => condition(predicate));
 
   async function control(action: 'retry' | 'hold', signature?: Signature) {
     await runner.gate();

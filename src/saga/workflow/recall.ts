@@ -1,6 +1,7 @@
-import { CancellationScope, patched, proxyActivities, workflowInfo } from '@temporalio/workflow';
+import { patched, proxyActivities, workflowInfo } from '@temporalio/workflow';
 import type { LibraryActivities, StartMemo } from '../model/protocol.js';
 import type { Recorder } from './recorder.js';
+import { shielded } from './scopes.js';
 
 const { sagaRecall } = proxyActivities<LibraryActivities>({
   startToCloseTimeout: '30s',
@@ -27,7 +28,7 @@ export class Recall {
 
   /** Await this before anything that cannot be taken back. Undefined when there is nothing to wait for. */
   catchUp(): Promise<void> | undefined {
-    if (this.isBehind) this.running ??= CancellationScope.nonCancellable(() => this.recall());
+    if (this.isBehind) this.running ??= shielded(() => this.recall());
     return this.running;
   }
 

@@ -2,13 +2,14 @@ import { isUndecided, verdictOf } from '../model/journal.js';
 import type { Resolution } from '../model/protocol.js';
 import type { StepRef } from '../model/state.js';
 import type { Recorder } from './recorder.js';
+import { until } from './scopes.js';
 
 /** What a task needs of the saga it belongs to. */
 export interface TaskHost {
   recorder: Recorder;
   /** Resolves once the journal is up to date and any wish to stop has been weighed. */
   gate(): Promise<void>;
-  alert(): void;
+  raise(type: 'needs_attention'): void;
 }
 
 /** A step or an undo on its way to a verdict. It is what operators act on. */
@@ -47,4 +48,9 @@ export abstract class Task {
   abstract get resolvable(): boolean;
   /** Makes the task look at the saga again, once a try that is running has ended. */
   interrupt() {}
+}
+
+/** It wakes only after the flow has dealt with those tasks' answers, a refusal among them. */
+export async function allEnded(tasks: Task[]) {
+  if (tasks.length > 0) await until(() => tasks.every((task) => task.ended));
 }
