@@ -2,7 +2,7 @@ import { DefaultLogger, Runtime } from '@temporalio/worker';
 import type { SagaState } from 'temporal-saga/client';
 
 // The examples fail on purpose, and the SDK would log each failure.
-Runtime.install({ logger: new DefaultLogger('ERROR') });
+Runtime.install({ logger: new DefaultLogger('ERROR', ({ message }) => console.log(`\nLogged: ${message}`)) });
 
 export function print(title: string, { status, log }: SagaState) {
   console.log(`\n${title}: ${status}`);

@@ -9,7 +9,7 @@ const example = await startExample(
 const trips = example.sagas('tripWorkflow');
 
 for (const refusedBy of [undefined, 'room', 'card']) {
-  const id = refusedBy ? `no ${refusedBy}` : 'all is well';
+  const id = refusedBy ? `no-${refusedBy}` : 'all-is-well';
   await trips.start(id, [{ refusedBy }]);
   print(id, await trips.wait(id));
 }

@@ -41,7 +41,7 @@ export function addOrderCommands(program: Command) {
 
   program
     .command('list')
-    .description('list orders, newest first')
+    .description('list orders: open ones first, then the most recently ended')
     .addOption(new Option('--status <status>').choices(statuses))
     .option('--limit <count>', 'how many at most', wholeNumber, 50)
     .action(async ({ status, limit }) => {
@@ -73,7 +73,14 @@ export function addOrderCommands(program: Command) {
     .option('--note <text>', 'why')
     .action(async (id, { all, ...signature }, command: Command) => {
       if (!id === !all) command.error('error: give an order id or --all');
-      if (id) return show(await api().act(id, 'retry', signature));
+      if (id) {
+        const state = await api().act(id, 'retry', signature);
+        return print(
+          program,
+          state,
+          `Retry accepted; saga watch follows it. As it stands:\n${formatOrder(state)}`,
+        );
+      }
       const orders = await retryAll(api(), signature);
       const rows = orders.map(({ id, result, error }) => [id, error ?? result]);
       print(

@@ -51,6 +51,9 @@ function invalidInput({ issues }: ZodError): Problem {
         : [issue],
     )
     .slice(0, 100)
-    .map(({ path, message }) => ({ field: path.join('.') || 'body', message }));
+    .map(({ path, message }) => ({
+      field: path.join('.') || 'body',
+      message: message.replace(/.*received undefined$/, 'is required'),
+    }));
   return new Problem(400, errors.map(({ field, message }) => `${field}: ${message}`).join('; '), { errors });
 }

@@ -64,7 +64,7 @@ export async function reconcile(
   const unchecked: ServiceName[] = [];
   for (const service of serviceNames) {
     const books = await tally(config, service);
-    progress(books ? `Read the books of ${service}: ${books.size} orders` : `${service} lists no books`);
+    progress(books ? `Read the books of ${service}` : `${service} lists no books`);
     if (!books) {
       unchecked.push(service);
       continue;

@@ -178,6 +178,21 @@ describe.each(modes)('recovery in %s mode', (SAGA_MODE) => {
       expect(interventions.map(({ action }) => action)).toEqual(['hold', 'retry']);
     });
 
+    test('held between its first tries keeps its last error', async () => {
+      const order = anOrder(toVidin);
+      shop.wire.on(order.id, 'refund', () => ({ ...failure, headers: { 'retry-after': '600' } }));
+      await shop.place(order);
+      const failing = await until(
+        async () => entryOf(await shop.read(order.id), 'charge', 'undo'),
+        (entry) => entry?.error,
+      );
+      expect(failing).toMatchObject({ outcome: 'running', attempts: 1 });
+      expect(entryOf((await shop.act(order.id, 'hold')).body, 'charge', 'undo').error).toEqual(failing.error);
+      expect((await shop.act(order.id, 'resolve', byHand('refund'))).body.detail).toContain(
+        'Open steps: charge',
+      );
+    });
+
     test('held and retried, the undos still run in reverse, one at a time', async () => {
       const order = anOrder({ ...toVidin, loyaltyCard: 'L-7' });
       const first = shop.wire.pause(order.id, 'revoke');

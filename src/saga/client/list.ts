@@ -63,7 +63,7 @@ export class Finder {
     return status === 'compensating' ? `${running} AND ${shown}` : shown;
   }
 
-  /** One page, newest first, with each saga as its current run. It may be short although more follow. */
+  /** One page, with each saga as its current run. It may be short although more follow. */
   async page(query: string, limit: number, cursor?: string): Promise<Page> {
     const { executions, nextPageToken } = await this.rows(query, limit, toPageToken(query, cursor));
     const sagas = executions.map(summaryOf);

@@ -1,11 +1,14 @@
 import type { Client } from '@temporalio/client';
 import { decodeOptionalFailureToOptionalError } from '@temporalio/common/lib/internal-non-workflow/codec-helpers';
+import proto from '@temporalio/proto';
 import { receiptInFailure } from '../model/call.js';
 import { abandon, entryId, stateOf } from '../model/journal.js';
 import { describeCause, type SagaState } from '../model/state.js';
 
 import { STALLED } from './list.js';
 import { readRun } from './runs.js';
+
+const { PendingActivityState } = proto.temporal.api.enums.v1;
 
 export async function readState(client: Client, sagaId: string): Promise<SagaState> {
   const run = await readRun(client, sagaId);
@@ -23,7 +26,9 @@ export async function readState(client: Client, sagaId: string): Promise<SagaSta
       client.options.loadedDataConverter,
       pending.lastFailure,
     );
-    entry.attempts += pending.attempt ?? 1;
+    // Between tries, the number is that of the next one.
+    const isWaiting = pending.state === PendingActivityState.PENDING_ACTIVITY_STATE_SCHEDULED;
+    entry.attempts += (pending.attempt ?? 1) - Number(isWaiting);
     if (failure)
       entry.error = receiptInFailure(failure)?.error ?? { code: 'no_answer', detail: failure.message };
     if (entry.open && entry.error) entry.open.lastError = describeCause(entry.error);

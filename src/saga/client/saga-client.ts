@@ -7,11 +7,12 @@ import {
   memoFields,
   updates,
   type CancelAnswer,
+  type Control,
   type Resolution,
   type Signature,
   type StartMemo,
 } from '../model/protocol.js';
-import { type Intervention, type SagaState, type Status } from '../model/state.js';
+import { refOf, type Intervention, type SagaState, type Status } from '../model/state.js';
 import type { Steps } from '../workflow/steps.js';
 import { orIfNotFound, SagaRejection } from './errors.js';
 import type { RunHistory } from './history.js';
@@ -82,7 +83,7 @@ export class SagaClient {
     return waitForEnd(this.client, id, options);
   }
 
-  /** A page of sagas, newest first. Lists lag a little behind `state`. */
+  /** A page of sagas, open ones first. Lists lag a little behind `state`. */
   async list({
     status,
     limit = 50,
@@ -145,7 +146,12 @@ export class SagaClient {
   async hold(id: string, signature: Signature = {}): Promise<void> {
     const run = await readRun(this.client, id);
     if (run.stopped) await this.resume(id, run, { action: 'hold', ...signature });
-    if (!(await sendUpdate(this.client, id, updates.hold, signature)) && !run.stopped)
+    const running = (await this.state(id)).log.filter(({ outcome, error }) => outcome === 'running' && error);
+    const request: Control = {
+      ...signature,
+      errors: running.map((entry) => ({ ...refOf(entry), error: entry.error })),
+    };
+    if (!(await sendUpdate(this.client, id, updates.hold, request)) && !run.stopped)
       throw new SagaRejection('conflict', 'Nothing is open');
   }
 

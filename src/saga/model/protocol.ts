@@ -2,7 +2,7 @@
 import { defineSearchAttributeKey } from '@temporalio/common';
 import type { Journal } from './journal.js';
 import type { Policy } from './policy.js';
-import type { Intervention, OpenItem, Reason, Status } from './state.js';
+import type { Cause, Intervention, OpenItem, Reason, Status, StepRef } from './state.js';
 
 export const attributes = {
   status: defineSearchAttributeKey('SagaStatus', 'KEYWORD'),
@@ -38,6 +38,11 @@ export type CancelAnswer = 'undoing' | 'committed';
 export interface Signature {
   by?: string;
   note?: string;
+}
+
+export interface Control extends Signature {
+  /** The errors of the rounds under way. Only the server knows them, and forgets them when a round is cut short. */
+  errors?: (StepRef & { error?: Cause })[];
 }
 
 export interface Resolution extends Required<Signature> {

@@ -3,18 +3,19 @@ import {
   rejections,
   updates,
   type CancelAnswer,
+  type Control,
   type Resolution,
   type Signature,
 } from '../model/protocol.js';
-import { isHeld, isUndecided } from '../model/journal.js';
+import { entryId, isHeld, isUndecided } from '../model/journal.js';
 import { ApprovalTask } from './approval-task.js';
 import { now } from './recorder.js';
 import type { Runner } from './runner.js';
 import { until } from './scopes.js';
 
 const cancelUpdate = defineUpdate<CancelAnswer>(updates.cancel);
-const retryUpdate = defineUpdate<void, [Signature?]>(updates.retry);
-const holdUpdate = defineUpdate<void, [Signature?]>(updates.hold);
+const retryUpdate = defineUpdate<void, [Control?]>(updates.retry);
+const holdUpdate = defineUpdate<void, [Control?]>(updates.hold);
 const resolveUpdate = defineUpdate<void, [Resolution]>(updates.resolve);
 
 export const cancelRequested = { code: 'cancel_requested', detail: 'cancelled on request' };
@@ -26,17 +27,25 @@ const MAX_EVENTS_FOR_RETRY = 10_000;
 const invalid = (message: string) => ApplicationFailure.nonRetryable(message, rejections.invalid);
 const conflict = (message: string) => ApplicationFailure.nonRetryable(message, rejections.conflict);
 
+const nameOf = ({ step, item }: { step: string; item?: string }) =>
+  item === undefined ? step : `${step} (item ${item})`;
+
 /** Lets people act on the saga, through the client, Temporal's CLI or the Web UI. */
 export function handleUpdates(runner: Runner) {
   const { journal, recorder, tasks } = runner;
   const insisting = () => [...tasks].filter((task) => task.insists);
 
-  async function control(action: 'retry' | 'hold', signature?: Signature) {
+  async function control(action: 'retry' | 'hold', request?: Control) {
     await runner.gate();
     if (action === 'retry' || !isHeld(journal)) {
-      const intervention = { action, at: now(), by: signature?.by, note: signature?.note };
+      const intervention = { action, at: now(), by: request?.by, note: request?.note };
       recorder.decide({ type: 'controlled', intervention });
-      for (const task of insisting()) task.interrupt();
+      for (const task of insisting()) {
+        const seen = request?.errors?.find((entry) => entry && entryId(entry) === entryId(task.ref))?.error;
+        // The round's end records it.
+        if (seen && task.trying) task.entry!.error = seen;
+        task.interrupt();
+      }
     }
     if (action === 'retry') return;
     // Once it returns, what is left to undo is open, and can be resolved.
@@ -44,18 +53,22 @@ export function handleUpdates(runner: Runner) {
     await until(() => !isHeld(journal) || (undosAreKnown() && !insisting().some((task) => task.trying)));
   }
 
-  function checkControl(signature?: Signature) {
-    checkText(signature ?? {}, false);
+  function checkControl(request?: Control) {
+    checkText(request ?? {}, false);
+    if (!Array.isArray(request?.errors ?? [])) throw invalid('errors must be a list');
     const goesForward = !journal.committed && !journal.reason && insisting().length === 0;
     if (goesForward && !runner.recall.isDue) throw conflict('Nothing is open');
   }
 
   function taskFor({ step, item }: Resolution) {
-    const task = [...tasks].find(
-      ({ ref, resolvable }) => resolvable && ref.step === step && ref.item === item,
-    );
-    if (!task)
-      throw conflict(`Nothing is open for the step ${step}${item === undefined ? '' : `, item ${item}`}`);
+    const open = [...tasks].filter(({ resolvable }) => resolvable);
+    const task = open.find(({ ref }) => ref.step === step && ref.item === item);
+    if (!task) {
+      const names = open.slice(0, 10).map(({ ref }) => nameOf(ref));
+      throw conflict(
+        `Nothing is open for the step ${nameOf({ step, item })}. Open steps: ${names.join(', ') || 'none'}`,
+      );
+    }
     if (task.resolution) throw conflict(`The step ${step} is being resolved already`);
     return task;
   }
@@ -70,10 +83,10 @@ export function handleUpdates(runner: Runner) {
     { description: 'Undo the saga, unless it has committed. Takes no input.' },
   );
 
-  setHandler(retryUpdate, (signature?: Signature) => control('retry', signature), {
+  setHandler(retryUpdate, (request?: Control) => control('retry', request), {
     description: 'Try what is open again, now. Optional input: { "by", "note" }.',
-    validator(signature?: Signature) {
-      checkControl(signature);
+    validator(request?: Control) {
+      checkControl(request);
       if (workflowInfo().historyLength > MAX_EVENTS_FOR_RETRY) {
         throw conflict(
           'This run was retried too often. Terminate it, then retry: a new run takes over its log',
@@ -82,7 +95,7 @@ export function handleUpdates(runner: Runner) {
     },
   });
 
-  setHandler(holdUpdate, (signature?: Signature) => control('hold', signature), {
+  setHandler(holdUpdate, (request?: Control) => control('hold', request), {
     description: 'Stop trying until a retry. Optional input: { "by", "note" }.',
     validator: checkControl,
   });
