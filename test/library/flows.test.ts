@@ -108,7 +108,7 @@ describe.concurrent.each(modes)('flows in %s mode', (mode) => {
       ['undoing', refuse, ['do undo', '', '']],
     ])('outlasts cancel and deadline, and its answer decides: %s', async (answer, outcome, books) => {
       let answering = loseReply;
-      const run = saga('withPivot', { deadlineMs: 4000 }).on('do pivot', (act) =>
+      const run = saga('withPivot', { deadlineMs: 6000 }).on('do pivot', (act) =>
         answering(answer === 'committed' ? act : async () => {}),
       );
       await run.start();

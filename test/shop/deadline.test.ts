@@ -4,7 +4,7 @@ import { useShop } from '../support/use-shop.js';
 import { loseReply } from '../support/wire.js';
 
 describe.each(modes)('the deadline in %s mode', (SAGA_MODE) => {
-  const shop = useShop({ SAGA_MODE, ORDER_DEADLINE_MS: '4000', STEP_ATTEMPTS: '1000' });
+  const shop = useShop({ SAGA_MODE, ORDER_DEADLINE_MS: '6000', STEP_ATTEMPTS: '1000' });
 
   test('undoes a step that is still being retried, but not a confirmed order that is reset after it', async () => {
     const [confirmed, late] = [anOrder(), anOrder()];

@@ -1,12 +1,12 @@
 import { describe, expect, test } from 'vitest';
-import { anOrder, toVidin } from '../support/shop.js';
+import { anOrder, modes, toVidin } from '../support/shop.js';
 import { until } from '../support/until.js';
 import { useShop } from '../support/use-shop.js';
 import { failure, LOST } from '../support/wire.js';
 
-describe('outages and overload', () => {
+describe.each(modes)('outages and overload in %s mode', (SAGA_MODE) => {
   const shop = useShop(
-    { MAX_OPEN_ORDERS: '10', STEP_TIMEOUT_MS: '30000' },
+    { SAGA_MODE, MAX_OPEN_ORDERS: '10', STEP_TIMEOUT_MS: '30000' },
     { parts: ['api', 'worker'], durable: true },
   );
 
@@ -68,6 +68,9 @@ describe('outages and overload', () => {
     const { reached, release } = shop.wire.pause(order.id, 'charge');
     const waiting = shop.place(order, 60);
     await reached;
+    // In express mode, the local try has given way to a regular one by then.
+    const attempts = { standard: 1, express: 2 }[SAGA_MODE];
+    await until(() => shop.wire.calls(order.id, 'charge').length === attempts);
     const exits = [shop.programs.api.stop(), shop.programs.worker.stop()];
     expect((await waiting).status).toBe(202);
     release();
@@ -77,7 +80,7 @@ describe('outages and overload', () => {
     expect((await shop.read(order.id)).log[0]).toMatchObject({
       step: 'charge',
       outcome: 'done',
-      attempts: 1,
+      attempts,
     });
   });
 });

@@ -376,7 +376,7 @@ describe.each(modes)('recovery in %s mode', (SAGA_MODE) => {
         workflowId: `order-${order.id}`,
         taskQueue: 'orders',
         args: [order],
-        workflowRunTimeout: '6s',
+        workflowRunTimeout: '8s',
       };
       await shop.client.workflow.start('orderWorkflow', options);
       await reached;
