@@ -138,7 +138,7 @@ test('with a key, nothing personal is stored, and orders from before it or under
 });
 
 test('the codec opens only to operators', async () => {
-  const [id] = await shop.listed();
+  const { id } = await shop.run(anOrder({ email: 'Secret@example.com' }));
   const { events } = await shop.handle(id).fetchHistory();
   const { input } = events[0].workflowExecutionStartedEventAttributes.toJSON();
   const decode = (token, headers = {}) =>
