@@ -17,6 +17,13 @@ export function grpcCodeOf(error: unknown): number | undefined {
   return error instanceof Error ? grpcCodeOf(error.cause) : undefined;
 }
 
+/** Whether the server takes a query: it calls one invalid that names an unknown search attribute. */
+export const isValidQuery = (answer: Promise<unknown>): Promise<boolean> =>
+  answer.then(
+    () => true,
+    (error: unknown) => (grpcCodeOf(error) === grpc.invalidArgument ? false : Promise.reject(error)),
+  );
+
 export class SagaNotFound extends Error {
   override name = 'SagaNotFound';
   constructor(readonly sagaId: string) {

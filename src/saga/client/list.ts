@@ -6,7 +6,7 @@ import pMap from 'p-map';
 import { attributes } from '../model/protocol.js';
 import { statuses, type Status } from '../model/state.js';
 import { toCursor, toPageToken } from './cursor.js';
-import { grpc, grpcCodeOf, SagaRejection } from './errors.js';
+import { isValidQuery, SagaRejection } from './errors.js';
 
 type Row = temporal.api.workflow.v1.IWorkflowExecutionInfo;
 const Execution = proto.temporal.api.enums.v1.WorkflowExecutionStatus;
@@ -113,13 +113,8 @@ export class Finder {
   }
 
   private async marksStalled() {
-    return (this.serverMarksStalled ??= await this.rows(
-      `ExecutionStatus = 'Running' AND ${STALLED} IS NOT NULL`,
-      1,
-    ).then(
-      () => true,
-      (error: unknown) => (grpcCodeOf(error) === grpc.invalidArgument ? false : Promise.reject(error)),
-    ));
+    const query = `ExecutionStatus = 'Running' AND ${STALLED} IS NOT NULL`;
+    return (this.serverMarksStalled ??= await isValidQuery(this.rows(query, 1)));
   }
 }
 

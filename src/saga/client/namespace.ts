@@ -2,7 +2,7 @@ import { setTimeout } from 'node:timers/promises';
 import type { Client } from '@temporalio/client';
 import { encodeSearchAttributeIndexedValueType } from '@temporalio/common/lib/search-attributes';
 import { attributes } from '../model/protocol.js';
-import { grpc, grpcCodeOf } from './errors.js';
+import { grpc, grpcCodeOf, isValidQuery } from './errors.js';
 
 const keys = Object.values(attributes);
 const PROPAGATION_MS = 70_000;
@@ -31,10 +31,7 @@ export async function registerAttributes(client: Client): Promise<void> {
 
 function areKnown(client: Client): Promise<boolean> {
   const query = `ExecutionStatus = 'Terminated' AND ${keys.map(({ name }) => `${name} IS NULL`).join(' AND ')}`;
-  return client.workflow.count(query).then(
-    () => true,
-    (error: unknown) => (grpcCodeOf(error) === grpc.invalidArgument ? false : Promise.reject(error)),
-  );
+  return isValidQuery(client.workflow.count(query));
 }
 
 function notRegistered(cause?: unknown) {

@@ -10,7 +10,8 @@ export async function readRun(client: Client, sagaId: string, runId?: string): P
   return run.behind ? { ...run, journal: await joinRuns(client, sagaId, run) } : run;
 }
 
-async function readAlone(client: Client, sagaId: string, runId?: string) {
+/** Only what this run's own history says. */
+export async function readAlone(client: Client, sagaId: string, runId?: string) {
   const { events } = await client.workflow
     .getHandle(sagaId, runId)
     .fetchHistory()

@@ -19,7 +19,7 @@ import type { RunHistory } from './history.js';
 import { Finder, quoted, type Page } from './list.js';
 import { registerAttributes } from './namespace.js';
 import { readState } from './read.js';
-import { readRun } from './runs.js';
+import { readAlone, readRun } from './runs.js';
 import { sendUpdate } from './update.js';
 import { waitForEnd, type WaitOptions } from './wait.js';
 
@@ -64,13 +64,13 @@ export class SagaClient {
     const run = { workflowType, taskQueue, args };
     if (await this.startRun(id, run, memo, { ...options, workflowIdReusePolicy: 'REJECT_DUPLICATE' }))
       return 'started';
-    const stored = (await readRun(this.client, id)).args;
+    const stored = (await readAlone(this.client, id)).args;
     if (isDeepStrictEqual(stored, JSON.parse(JSON.stringify(args)))) return 'exists';
     throw new SagaRejection('conflict', 'This id was used before, with other content');
   }
 
   exists(id: string): Promise<boolean> {
-    return readRun(this.client, id).then(() => true, orIfNotFound(false));
+    return readAlone(this.client, id).then(() => true, orIfNotFound(false));
   }
 
   /** The state and the log, from event history. Needs no worker. */
@@ -90,13 +90,12 @@ export class SagaClient {
     cursor,
   }: { status?: Status; limit?: number; cursor?: string } = {}): Promise<Page> {
     const query = await this.query(status);
-    const page: Page = { sagas: [], next: cursor };
-    do {
-      const { sagas, next } = await this.finder.page(query, limit - page.sagas.length, page.next);
-      page.sagas.push(...sagas.filter((saga) => !status || saga.status === status));
-      page.next = next;
-    } while (page.next && page.sagas.length === 0);
-    return page;
+    for (let from = cursor; ;) {
+      const page = await this.finder.page(query, limit, from);
+      const sagas = page.sagas.filter((saga) => !status || saga.status === status);
+      if (sagas.length > 0 || !page.next) return { sagas, next: page.next };
+      from = page.next;
+    }
   }
 
   /** Every saga, or every one with a status. */
@@ -158,7 +157,7 @@ export class SagaClient {
   /** Records that a person settled a step. With an `outcome`, it also decides an approval. */
   async resolve(id: string, resolution: Resolution): Promise<void> {
     if (await sendUpdate(this.client, id, updates.resolve, resolution)) return;
-    const { stopped } = await readRun(this.client, id);
+    const { stopped } = await readAlone(this.client, id);
     throw new SagaRejection(
       'conflict',
       stopped ? 'The run has stopped: hold or retry it first' : 'Nothing is open',

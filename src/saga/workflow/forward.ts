@@ -52,7 +52,7 @@ async function fail(runner: Runner, steps: FlowSteps, error: unknown) {
   if (refusal) runner.express.refused = true;
   const code = error instanceof ApplicationFailure && ('code' in error ? String(error.code) : error.type);
   await runner.stop(refusal ?? { code: code || 'failed', detail: error.message });
-  await until(() => journal.committed || journal.reason !== undefined);
+  await until(() => runner.hasDirection);
   // Too late to undo. The run fails, and so shows among those that need attention.
   if (journal.committed && !journal.finished) throw error;
 }

@@ -56,7 +56,7 @@ export function handleUpdates(runner: Runner) {
   function checkControl(request?: Control) {
     checkText(request ?? {}, false);
     if (!Array.isArray(request?.errors ?? [])) throw invalid('errors must be a list');
-    const goesForward = !journal.committed && !journal.reason && insisting().length === 0;
+    const goesForward = !runner.hasDirection && insisting().length === 0;
     if (goesForward && !runner.recall.isDue) throw conflict('Nothing is open');
   }
 
@@ -77,7 +77,7 @@ export function handleUpdates(runner: Runner) {
     cancelUpdate,
     async () => {
       await runner.stop(cancelRequested);
-      await until(() => journal.committed || journal.reason !== undefined);
+      await until(() => runner.hasDirection);
       return journal.committed ? 'committed' : 'undoing';
     },
     { description: 'Undo the saga, unless it has committed. Takes no input.' },

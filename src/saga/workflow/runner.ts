@@ -39,6 +39,10 @@ export class Runner implements TaskHost {
     return this.journal.reason !== undefined || this.journal.finished;
   }
 
+  get hasDirection() {
+    return this.journal.committed || this.journal.reason !== undefined;
+  }
+
   /** Asks for the saga to be undone at the next gate. The first reason stands. */
   wishToStop(reason: Reason) {
     this.wish ??= reason;
