@@ -1,29 +1,45 @@
+// The histories in `format-1/` were recorded with the first release, and are never recorded again.
 import { readdirSync, readFileSync } from 'node:fs';
 import { join } from 'node:path';
-import { defaultFailureConverter, defaultPayloadConverter } from '@temporalio/common';
+import { Client, Connection } from '@temporalio/client';
+import { defaultPayloadConverter } from '@temporalio/common';
 import { historyFromJSON } from '@temporalio/common/lib/proto-utils';
 import proto from '@temporalio/proto';
-import { Worker } from '@temporalio/worker';
+import { bundleWorkflowCode, DefaultLogger, Worker } from '@temporalio/worker';
 import { expect, test } from 'vitest';
 import { readHistory } from '../../src/saga/client/history.js';
 import { stateOf } from '../../src/saga/model/journal.js';
+import { dataConverterFor } from '../../src/temporal/encryption.js';
 import { root } from '../support/program.js';
 
-const folder = join(root, 'test/replay/histories');
-const recorded = readdirSync(folder, { recursive: true })
-  .filter((name) => name.endsWith('.json'))
-  .map((name) => ({ name, history: historyFromJSON(JSON.parse(readFileSync(join(folder, name), 'utf8'))) }));
-const code = readFileSync(join(root, 'dist/workflow-bundle.js'), 'utf8');
+const folder = join(root, 'test/replay/format-1');
+const dataConverter = dataConverterFor({ ENCRYPTION_KEYS: [{ id: 'pinned', key: Buffer.alloc(32, 1) }] });
+const { loadedDataConverter } = new Client({ connection: Connection.lazy(), dataConverter }).options;
+
+function load(kind) {
+  // Through the wire format, as a server would send it.
+  const { History } = proto.temporal.api.history.v1;
+  const names = readdirSync(join(folder, kind), { recursive: true }).filter((name) => name.endsWith('.json'));
+  return names.map((name) => {
+    const file = JSON.parse(readFileSync(join(folder, kind, name), 'utf8'));
+    const history = History.decode(History.encode(historyFromJSON(file.history ?? file)).finish());
+    const returned = history.events.at(-1).workflowExecutionCompletedEventAttributes?.result.payloads[0];
+    return { name, history, state: file.state ?? defaultPayloadConverter.fromPayload(returned) };
+  });
+}
+const [orders, flows] = [load('orders'), load('flows')];
+const orderCode = readFileSync(join(root, 'dist/workflow-bundle.js'), 'utf8');
 
 /** The names of the histories that do not replay. */
-async function failures(code) {
+async function failures(recorded, code) {
   const histories = recorded.map(({ history }) => ({
     workflowId: history.events[0].workflowExecutionStartedEventAttributes.workflowId,
     history,
   }));
   const failed = {};
   let index = 0;
-  for await (const { error } of Worker.runReplayHistories({ workflowBundle: { code } }, histories)) {
+  const options = { workflowBundle: { code }, dataConverter };
+  for await (const { error } of Worker.runReplayHistories(options, histories)) {
     if (error) failed[recorded[index].name] = error.name;
     index++;
   }
@@ -31,33 +47,33 @@ async function failures(code) {
   return failed;
 }
 
-test('every recorded history replays', async () => {
-  expect(recorded.length).toBeGreaterThan(0);
-  expect(await failures(code)).toEqual({});
+test('every released order replays', async () => {
+  expect(orders).toHaveLength(34);
+  expect(await failures(orders, orderCode)).toEqual({});
+});
+
+test('every released flow replays', async () => {
+  expect(flows).toHaveLength(102);
+  const { code } = await bundleWorkflowCode({
+    workflowsPath: join(folder, 'workflows.ts'),
+    failureConverterPath: dataConverter.failureConverterPath,
+    logger: new DefaultLogger('ERROR'),
+  });
+  expect(await failures(flows, code)).toEqual({});
 });
 
 test('swapping two steps makes the replay fail, in both modes', async () => {
-  const swapped = code.replace(
+  const swapped = orderCode.replace(
     /await saga\.(charge|reserve)\(/g,
     (_, step) => `await saga.${step === 'charge' ? 'reserve' : 'charge'}(`,
   );
-  expect(await failures(swapped)).toMatchObject({
+  const confirmed = orders.filter(({ name }) => name.endsWith('/confirmed.json'));
+  expect(await failures(confirmed, swapped)).toEqual({
     'standard/confirmed.json': 'DeterminismViolationError',
     'express/confirmed.json': 'DeterminismViolationError',
   });
 });
 
-test.each(recorded)('$name reads as the state that its run returned', async ({ history }) => {
-  // Through the wire format, as a server would send it.
-  const { History } = proto.temporal.api.history.v1;
-  const { events } = History.decode(History.encode(history).finish());
-  const converter = {
-    payloadConverter: defaultPayloadConverter,
-    failureConverter: defaultFailureConverter,
-    payloadCodecs: [],
-  };
-  const [returned] = events.at(-1).workflowExecutionCompletedEventAttributes.result.payloads;
-  expect(stateOf((await readHistory(events, converter)).journal)).toEqual(
-    defaultPayloadConverter.fromPayload(returned),
-  );
+test.each([...orders, ...flows])('$name reads as it did in its release', async ({ history, state }) => {
+  expect(stateOf((await readHistory(history.events, loadedDataConverter)).journal)).toEqual(state);
 });
