@@ -20,11 +20,10 @@ x-temporal-client: &temporal-client
     WORKER_METRICS_HOST: 0.0.0.0
     WORKER_METRICS_PORT: 9464
     WEB_UI_URL: ${WEB_UI_URL:-http://localhost:8233}
-    PAYMENTS_URL: ${PAYMENTS_URL:-http://services:4001}
-    WAREHOUSE_URL: ${WAREHOUSE_URL:-http://services:4002}
-    LOYALTY_URL: ${LOYALTY_URL:-http://services:4003}
-    DELIVERY_URL: ${DELIVERY_URL:-http://services:4004}
-    MAIL_URL: ${MAIL_URL:-http://services:4005}
+    # Where a service that is not named in .env, or is named stand-in, is found.
+    SERVICES_HOST: services
+    SERVICES_PORT: 4001
+    no_proxy: temporal,services,${no_proxy:-${NO_PROXY:-}}
   depends_on:
     namespace: { condition: service_completed_successfully }
     services: { condition: service_healthy }

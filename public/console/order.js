@@ -25,10 +25,13 @@ export async function refreshOrder({ runUrlPrefix }) {
 
 function show(order) {
   shown = order;
-  const { id, status, held, committed, reason, open, log } = order;
+  const { id, status, held, holding, committed, reason, open, log } = order;
   $('order').hidden = false;
   say($('title'), `Order ${id}`);
-  draw($('status'), [status, held], () => [badge(status), ...(held ? [badge('held')] : [])]);
+  draw($('status'), [status, held, holding], () => [
+    badge(status),
+    ...(held || holding ? [badge(held ? 'held' : 'holding')] : []),
+  ]);
   say(
     $('reason'),
     reason && `Why it is undone: ${reason.step ? `${reason.step}, ` : ''}${reason.detail || reason.code}`,
@@ -48,12 +51,16 @@ function show(order) {
   draw($('timeline'), log, () => log.map(timelineEntry));
 
   $('retry').hidden = open.length === 0;
-  $('hold').hidden = open.length === 0 || held;
+  $('hold').hidden = open.length === 0 || held || holding;
   $('cancel').hidden = committed || reason !== undefined;
   form.hidden = resolvable().length === 0;
   draw(form.step, resolvable().map(nameOf), () => resolvable().map((item) => h('option', {}, nameOf(item))));
   const decidesDirection = !committed && resolvable().some(({ action }) => action === 'do');
   $('outcome').hidden = form.outcome.disabled = !decidesDirection;
+  // An answer that was picked under the other wording no longer means what the clerk read.
+  const meaning = reason ? 'yes: it is then undone with the rest of the order' : 'yes: go on with the order';
+  if ($('done').textContent !== meaning) form.outcome.value = '';
+  $('done').textContent = meaning;
 }
 
 async function act(action, body) {
@@ -76,5 +83,5 @@ for (const action of ['retry', 'hold']) {
 $('cancel').addEventListener('click', () => confirm(`Cancel order ${shown.id}?`) && act('cancel'));
 onSubmit(form, (fields) => {
   const { step, item } = resolvable()[form.step.selectedIndex];
-  act('resolve', { ...fields, step, item });
+  act('resolve', { ...fields, step, item, thenUndo: shown.reason !== undefined });
 });

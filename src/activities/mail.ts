@@ -3,7 +3,7 @@ import type { Call } from '../saga/worker/index.js';
 import type { Effect, ServiceClient } from './service-client.js';
 
 export const mailActivities = (mail: ServiceClient) => ({
-  // A booking that an operator settled by hand has no result.
+  // An order may need no booking, and one that an operator settled by hand has no result.
   sendConfirmation: ({ order, booking }: { order: Order; booking?: Effect }, call: Call) =>
     mail.do(call, order, { email: order.email, bookingId: booking?.id }),
 });

@@ -1,116 +1,80 @@
 import { ApplicationFailure } from '@temporalio/common';
-import { Pool } from 'undici';
-import { z } from 'zod';
 import type { Config } from '../common/config.js';
 import { endpoints, type ServiceName } from '../common/endpoints.js';
 import { orderIdOf } from '../orders/names.js';
 import type { Order } from '../orders/schema.js';
-import { isDefinite, resultOf, type Answer } from '../saga/service/answer.js';
+import { resultOf, type Answer } from '../saga/service/answer.js';
+import { Endpoint } from '../saga/service/endpoint.js';
 import type { Call, Undo } from '../saga/worker/index.js';
 
-// Room for a service that quotes the largest order back.
-const MAX_REPLY_BYTES = 128 * 1024;
 const MAX_RETRY_AFTER_MS = 3_600_000;
+const MAX_TIMER_MS = 2 ** 31 - 1;
 
-/** What a service answers to a do. */
+/** What a service answers to a do. One that sends no body gives no id. */
 export interface Effect {
-  id: string;
+  id?: string;
 }
 
-const explained = z.object({ detail: z.string() });
-
-/** Speaks the services' protocol to one service, over kept-alive connections of its own. */
+/** Calls one of the shop's services, and turns its answers into results and failures. */
 export class ServiceClient {
-  private readonly pool: Pool;
-  private readonly path: string;
+  private readonly endpoint: Endpoint;
   private calls = 0;
 
   constructor(
     private readonly name: ServiceName,
     private readonly config: Config,
   ) {
-    const { origin, pathname } = new URL(config.services[name].url);
-    // Our own timer limits the whole call.
-    this.pool = new Pool(origin, { maxResponseSize: MAX_REPLY_BYTES, headersTimeout: 0, bodyTimeout: 0 });
-    this.path = pathname;
+    this.endpoint = new Endpoint({ ...config.services[name], undo: endpoints[name].undo });
   }
 
-  do({ key }: Call, { id, metadata }: Order, fields: object): Promise<Effect> {
-    return this.post(this.path, key, { orderId: String(id), ...fields, metadata });
+  do(call: Call, { id, metadata }: Order, fields: object): Promise<Effect> {
+    return this.call('do', call, { orderId: String(id), ...fields, metadata });
   }
 
-  undo({ key, sagaId, input }: Undo<Order>): Promise<object> {
-    const path = `${this.path}/${encodeURIComponent(key)}/${endpoints[this.name].undo}`;
-    return this.post(path, `${key}:undo`, { orderId: input ? String(input.id) : orderIdOf(sagaId) });
+  async undo(undo: Undo<Order>): Promise<object> {
+    // Express mode undoes by key each step that may have run. One for a service that the shop lacks has not.
+    if (this.config.services[this.name].absent && !undo.input) return { found: false };
+    return this.call('undo', undo, { orderId: undo.input ? String(undo.input.id) : orderIdOf(undo.sagaId) });
   }
 
-  private async post<Result>(path: string, key: string, json: object): Promise<Result> {
-    const { status, retryAfter, text } = await this.send(path, key, JSON.stringify(json));
-    const answer = { status, body: parseJson(text, this.config.services[this.name].headers.authorization) };
-    if (isDefinite(answer)) return resultOf(answer as Answer<Result>);
+  private async call<Result>(action: 'do' | 'undo', call: Call, body: object): Promise<Result> {
+    const { doubt, retryAfter, ...answer } = await this.send(action, call, body);
+    if (doubt === undefined) return resultOf(answer as Answer<Result>);
 
     const setting = this.name.toUpperCase();
-    const hint = [401, 403, 404].includes(status)
+    const hint = [401, 403, 404].includes(answer.status)
       ? `likely a wrong setting, check ${setting}_URL and ${setting}_TOKEN`
-      : (explained.safeParse(answer.body).data?.detail ?? (status < 300 ? 'not a JSON object' : undefined));
+      : doubt;
     throw ApplicationFailure.create({
-      type: `http_${status}`,
-      message: `${this.name} answered ${status}${hint ? `: ${hint}` : ''}`,
+      type: `http_${answer.status}`,
+      message: `${this.name} answered ${answer.status}${hint ? `: ${hint}` : ''}`,
       nextRetryDelay: delayOf(retryAfter),
     });
   }
 
-  private async send(path: string, key: string, body: string) {
+  private async send(action: 'do' | 'undo', call: Call, body: object) {
+    const { name, config } = this;
+    if (config.services[name].absent)
+      throw ApplicationFailure.retryable(`${name.toUpperCase()}_URL is none`, 'no_service');
     // The worker has this many slots for each service, so a slow one cannot take another's.
-    if (this.calls >= this.config.MAX_OPEN_ORDERS) {
-      throw ApplicationFailure.retryable(`${this.name} has ${this.calls} calls unanswered`, 'busy');
+    if (this.calls >= config.MAX_OPEN_ORDERS) {
+      throw ApplicationFailure.retryable(`${name} has ${this.calls} calls unanswered`, 'busy');
     }
-    const { headers } = this.config.services[this.name];
+    const { key, sagaStartedAt, timeoutMs = config.STEP_TIMEOUT_MS } = call;
     const timeout = new AbortController();
-    const timer = setTimeout(() => timeout.abort(), this.config.STEP_TIMEOUT_MS);
+    const timer = setTimeout(() => timeout.abort(), Math.min(timeoutMs, MAX_TIMER_MS));
     this.calls++;
     try {
-      const response = await this.pool.request({
-        method: 'POST',
-        path,
-        headers: { ...headers, 'content-type': 'application/json', 'idempotency-key': key },
-        body,
-        signal: timeout.signal,
-      });
-
-      return {
-        status: response.statusCode,
-        retryAfter: response.headers['retry-after']?.toString(),
-        text: await response.body.text(),
-      };
+      return await this.endpoint[action]({ key, sagaStartedAt, body, signal: timeout.signal });
     } catch (error) {
-      throw timeout.signal.aborted
-        ? ApplicationFailure.retryable(
-            `${this.name} did not answer in ${this.config.STEP_TIMEOUT_MS} ms`,
-            'no_answer',
-          )
-        : ApplicationFailure.retryable(
-            `${this.name}: ${(error as Error).message || 'unreachable'}`,
-            'no_answer',
-          );
+      const message = timeout.signal.aborted
+        ? `${name} did not answer in ${timeoutMs} ms`
+        : `${name}: ${(error as Error).message || 'unreachable'}`;
+      throw ApplicationFailure.retryable(message, 'no_answer');
     } finally {
       this.calls--;
       clearTimeout(timer);
     }
-  }
-}
-
-/** A service may quote our credential back, and its answer goes into history. */
-function parseJson(text: string, authorization?: string): unknown {
-  // A token as short as a word is hidden only behind "Bearer", or it would match ids and codes.
-  const token = authorization?.slice('Bearer '.length);
-  const secret = token && token.length >= 12 ? token : authorization;
-  const hide = (_: string, value: unknown) =>
-    typeof value === 'string' ? value.replaceAll(secret!, '[credential]') : value;
-  try {
-    return JSON.parse(text, secret ? hide : undefined);
-  } catch {
-    return undefined;
   }
 }
 

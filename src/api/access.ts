@@ -1,7 +1,7 @@
 import { createHash, timingSafeEqual } from 'node:crypto';
 import type { Request, RequestHandler } from 'express';
 import type { Config } from '../common/config.js';
-import { isLoopback } from '../common/listen.js';
+import { isLoopback } from '../saga/service/proxy.js';
 import { Problem } from '../common/problems.js';
 import { SetupError } from '../common/process.js';
 

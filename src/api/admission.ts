@@ -1,3 +1,5 @@
+import { log } from '../common/log.js';
+
 const RECOUNT_MS = 1000;
 const RECOUNT_WHEN_FULL_MS = 200;
 
@@ -6,6 +8,8 @@ export class Admission {
   private counted = 0;
   private countedAt = 0;
   private admittedSince = 0;
+  /** The last count failed. Orders need no list or count, so they are taken all the same. */
+  private isBlind = false;
   private counting?: Promise<void>;
 
   constructor(
@@ -18,11 +22,12 @@ export class Admission {
     // The count is a query of its own, so it is made only once the estimate nears the limit.
     const age = Date.now() - this.countedAt;
     if (this.estimate >= this.limit) {
-      if (age > RECOUNT_WHEN_FULL_MS) await this.recount();
+      if (age > RECOUNT_WHEN_FULL_MS) void this.recount();
+      if (!this.isBlind) await this.counting;
     } else if (age > RECOUNT_MS && (this.estimate > this.limit / 4 || this.countedAt === 0)) {
-      this.recount().catch(() => {});
+      void this.recount();
     }
-    if (this.estimate >= this.limit) return false;
+    if (this.estimate >= this.limit && !this.isBlind) return false;
     this.admittedSince++;
     return true;
   }
@@ -34,11 +39,21 @@ export class Admission {
   private recount() {
     const before = this.admittedSince;
     return (this.counting ??= this.count()
-      .then((count) => {
-        this.counted = count;
-        this.admittedSince -= before;
+      .then(
+        (count) => {
+          this.counted = count;
+          this.admittedSince -= before;
+          this.isBlind = false;
+        },
+        (error: Error) => {
+          if (!this.isBlind)
+            log.warn({ cause: error.message }, 'Cannot count open orders, so none is turned away');
+          this.isBlind = true;
+        },
+      )
+      .finally(() => {
         this.countedAt = Date.now();
-      })
-      .finally(() => (this.counting = undefined)));
+        this.counting = undefined;
+      }));
   }
 }

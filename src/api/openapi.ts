@@ -1,7 +1,16 @@
 import { OpenApiGeneratorV31, type RouteConfig } from '@asteasolutions/zod-to-openapi';
 import { z } from 'zod';
 import { orderSchema } from '../orders/schema.js';
-import { listQuery, orderPage, orderPath, orderState, problem, resolution, signature } from './schemas.js';
+import {
+  listQuery,
+  orderPage,
+  orderPath,
+  orderState,
+  problem,
+  resolution,
+  retry,
+  signature,
+} from './schemas.js';
 
 const json = (schema: z.ZodType, required = true) => ({
   required,
@@ -89,7 +98,12 @@ const routes = [
     { 200: 'Its state and saga log.', 404: 'No such order.' },
   ),
   onOrder('cancel', 'Cancel an order', { 202: 'It is certain to be undone.', 409: 'It has committed.' }),
-  onOrder('retry', 'Try what is open again, now', { 202: 'Being tried.' }, json(signature, false)),
+  onOrder(
+    'retry',
+    'Try what is open again, now',
+    { 202: 'Being tried.', 409: 'It is on hold, and `unlessHeld` was set.' },
+    json(retry, false),
+  ),
   onOrder(
     'hold',
     'Stop trying until a retry',
@@ -99,7 +113,7 @@ const routes = [
   onOrder(
     'resolve',
     'Record that a step was settled by hand',
-    { 200: 'Logged.', 409: 'The step is not open, or was settled meanwhile.' },
+    { 200: 'Logged.', 409: 'The step is not open, was settled meanwhile, or needs `thenUndo`.' },
     json(resolution),
   ),
   ...Object.entries({

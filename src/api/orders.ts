@@ -3,15 +3,17 @@ import { Router, type Request } from 'express';
 import type { Config } from '../common/config.js';
 import { jsonBody } from '../common/json-app.js';
 import { log } from '../common/log.js';
-import { Problem } from '../common/problems.js';
+import { invalidFields, Problem } from '../common/problems.js';
 import { orderIdOf, sagaIdOf } from '../orders/names.js';
+import { longestTryMs } from '../orders/sagas.js';
 import { orderSchema, type Order } from '../orders/schema.js';
+import { unservedFields } from '../orders/services.js';
 import { hasEnded, type SagaClient, type SagaState } from '../saga/client/index.js';
 import { allow } from './access.js';
 import { summaryOf } from './summary.js';
 import { Admission } from './admission.js';
-import { listQuery, orderPath, resolution, signature, type OrderPage } from './schemas.js';
-import { QUICKLY_MS, within } from './temporal-calls.js';
+import { listQuery, orderPath, resolution, retry, signature, type OrderPage } from './schemas.js';
+import { LIST_MS, QUICKLY_MS, within } from './temporal-calls.js';
 
 const MAX_WAIT_SECONDS = 300;
 const UPDATE_MS = 5000;
@@ -33,12 +35,17 @@ export function orderRoutes({ config, client, sagas, eager, draining }: OrderRou
   const quickly = <T>(work: () => Promise<T>) => within(client, QUICKLY_MS, work);
   const admission = new Admission(config.MAX_OPEN_ORDERS, () => quickly(() => sagas.countInFlight()));
   const idIn = (request: Request) => orderPath.parse(request.params).id;
-  const read = async (id: string) => ({ id, ...(await quickly(() => sagas.state(sagaIdOf(id)))) });
+  const exists = (id: string) => quickly(() => sagas.exists(sagaIdOf(id)));
+
+  async function read(id: string) {
+    const { state, args } = await quickly(() => sagas.describe(sagaIdOf(id)));
+    return { id, ...state, input: args[0] };
+  }
 
   /** Holding and resolving wait for a try that is running. The read first keeps an outage a quick 503. */
   async function afterTry(id: string, work: () => Promise<void>) {
     await read(id);
-    await within(client, config.STEP_TIMEOUT_MS + UPDATE_MS, work);
+    await within(client, longestTryMs(config) + UPDATE_MS, work);
   }
 
   /** The order is accepted by now, so an outage during the wait is no error. */
@@ -54,8 +61,10 @@ export function orderRoutes({ config, client, sagas, eager, draining }: OrderRou
     .post('/orders', shop, jsonBody, async (request, response) => {
       const order = orderSchema.parse(request.body);
       const { id } = order;
+      const unserved = unservedFields(order, config);
+      if (unserved.length > 0 && !(await exists(id))) throw invalidFields(unserved);
       // A repeat of an accepted order adds no load, and must not be told that it was turned away.
-      if (!(await admission.admit()) && !(await quickly(() => sagas.exists(sagaIdOf(id))))) {
+      if (!(await admission.admit()) && !(await exists(id))) {
         throw new Problem(429, 'Too many orders are in flight. Ask again shortly', {
           headers: { 'retry-after': '1' },
         });
@@ -68,12 +77,12 @@ export function orderRoutes({ config, client, sagas, eager, draining }: OrderRou
       const state =
         (waitMs > 0 ? await wait(order, waitMs) : undefined) ?? (started ? justStarted : await read(id));
       response.set('location', `/orders/${encodeURIComponent(id)}`);
-      response.status(started ? (hasEnded(state) ? 201 : 202) : 200).json({ id, ...state });
+      response.status(started ? (hasEnded(state) ? 201 : 202) : 200).json({ id, ...state, input: order });
     })
 
     .get('/orders', shop, async (request, response) => {
       const query = listQuery.parse(request.query);
-      const page = await quickly(() => sagas.list(query));
+      const page = await within(client, LIST_MS, () => sagas.list(query));
       const orders = page.sagas.map(({ id, status, startedAt, reason, since }) => ({
         id: orderIdOf(id),
         status,
@@ -97,8 +106,8 @@ export function orderRoutes({ config, client, sagas, eager, draining }: OrderRou
     })
 
     .post('/orders/:id/retry', operator, jsonBody, async (request, response) => {
-      const [id, signed] = [idIn(request), signature.parse(request.body ?? {})];
-      await within(client, UPDATE_MS, () => sagas.retry(sagaIdOf(id), signed));
+      const [id, asked] = [idIn(request), retry.parse(request.body ?? {})];
+      await within(client, UPDATE_MS, () => sagas.retry(sagaIdOf(id), asked));
       response.status(202).json(await read(id));
     })
 

@@ -1,5 +1,5 @@
 import { z } from 'zod';
-import { orderId } from '../orders/schema.js';
+import { orderId, orderSchema } from '../orders/schema.js';
 import { outcomes, statuses, type SagaState } from '../saga/client/index.js';
 
 const remark = z.string().trim().min(1).max(2000);
@@ -17,6 +17,13 @@ export const listQuery = z.strictObject({
 
 export const signature = z.strictObject({ by: remark.optional(), note: remark.optional() });
 
+export const retry = signature.extend({
+  unlessHeld: z
+    .boolean()
+    .optional()
+    .meta({ description: 'Answers 409 for an order on hold, and leaves it so.' }),
+});
+
 export const resolution = z.strictObject({
   step: z.string().min(1).max(200),
   item: z
@@ -25,6 +32,10 @@ export const resolution = z.strictObject({
     .optional()
     .meta({ description: 'For a step in a loop.' }),
   outcome: verdict.optional().meta({ description: 'For a step whose outcome decides the direction.' }),
+  thenUndo: z
+    .boolean()
+    .optional()
+    .meta({ description: 'Accepts that a step resolved as done is undone, since the order is.' }),
   by: remark,
   note: remark,
 });
@@ -45,7 +56,9 @@ export const orderState = z
     status: z.enum(statuses),
     committed: z.boolean(),
     finished: z.boolean().meta({ description: 'Nothing is left to run, not even the mail.' }),
-    held: z.literal(true).optional(),
+    input: orderSchema,
+    held: z.literal(true).optional().meta({ description: 'On hold, and no call is running.' }),
+    holding: z.literal(true).optional().meta({ description: 'On hold, but a call may still be running.' }),
     reason: cause.extend({ step: z.string().optional() }).optional(),
     open: z.array(z.object({ ...stepRef, since: time, lastError: z.string() })),
     log: z.array(

@@ -1,5 +1,6 @@
 import { setMaxListeners } from 'node:events';
 import type { Client } from '@temporalio/client';
+import type { RequestHandler } from 'express';
 import type { Config } from '../common/config.js';
 import { newApp, onlyOwnPages } from '../common/json-app.js';
 import { listen, urlOf } from '../common/listen.js';
@@ -7,23 +8,23 @@ import { notFound, sendProblem } from '../common/problems.js';
 import type { OnStop } from '../common/process.js';
 import { sagaIdOf } from '../orders/names.js';
 import { orderSagas } from '../orders/sagas.js';
+import { unlessUnreachable } from '../temporal/outage.js';
 import { allow, assertSafeToListen, hasTokens } from './access.js';
 import { codecRoutes } from './codec.js';
 import { orderMetrics } from './metrics.js';
 import { orderRoutes } from './orders.js';
 import { pageRoutes } from './pages.js';
 import { hasPlayground, playgroundRoutes } from './playground.js';
-import { explainSagaErrors, QUICKLY_MS, within } from './temporal-calls.js';
+import { explainSagaErrors, LIST_MS, QUICKLY_MS, unavailable, within } from './temporal-calls.js';
 
-const SCRAPE_MS = 9000;
+/** Given when a worker runs in this process, on the client's connection. */
+interface Stack {
+  metricsUrl: string;
+  /** Why the stack's own databases cannot take an order, if they cannot. */
+  trouble?(): string | undefined;
+}
 
-/** `worker` is given when one runs in this process, on the client's connection. */
-export async function startApi(
-  config: Config,
-  onStop: OnStop,
-  client: Client,
-  worker?: { metricsUrl: string },
-) {
+export async function startApi(config: Config, onStop: OnStop, client: Client, stack?: Stack) {
   assertSafeToListen(config);
   const { namespace } = client.options;
   const sagas = orderSagas(client, config);
@@ -33,19 +34,27 @@ export async function startApi(
 
   if (config.ENCRYPTION_KEYS) app.use('/codec', codecRoutes(config, config.ENCRYPTION_KEYS));
   if (!hasTokens(config)) app.use(onlyOwnPages);
-  app.use(orderRoutes({ config, client, sagas, eager: worker !== undefined, draining: drain.signal }));
+  const untroubled: RequestHandler = (_request, _response, next) => {
+    const trouble = stack?.trouble?.();
+    next(trouble && unavailable(trouble));
+  };
+  app.post('/orders', untroubled);
+  app.use(orderRoutes({ config, client, sagas, eager: stack !== undefined, draining: drain.signal }));
   if (hasPlayground(config)) app.use(playgroundRoutes(config));
 
   app.get('/healthz', (_request, response) => response.json({ status: 'ok' }));
-  app.get('/readyz', async (_request, response) => {
+  app.get('/readyz', untroubled, async (_request, response) => {
     await within(client, QUICKLY_MS, () =>
-      Promise.all([sagas.prepare(), client.workflowService.describeNamespace({ namespace })]),
+      Promise.all([
+        unlessUnreachable(sagas.prepare(), 1000),
+        client.workflowService.describeNamespace({ namespace }),
+      ]),
     );
     response.json({ status: 'ok' });
   });
   app.get('/metrics', allow('shop', config), async (_request, response) => {
-    const ofOrders = await within(client, SCRAPE_MS, () => orderMetrics(sagas));
-    const ofWorker = worker ? await (await fetch(worker.metricsUrl)).text() : '';
+    const ofOrders = await within(client, LIST_MS, () => orderMetrics(sagas));
+    const ofWorker = stack ? await (await fetch(stack.metricsUrl)).text() : '';
     response.type('text/plain; version=0.0.4').send(ofOrders + ofWorker);
   });
   app.get('/info', allow('shop', config), (_request, response) => {

@@ -5,10 +5,13 @@ import { log } from '../common/log.js';
 import { Problem } from '../common/problems.js';
 import { grpc, grpcCodeOf } from '../saga/client/errors.js';
 import { SagaNotFound, SagaRejection } from '../saga/client/index.js';
+import { UnreadablePayload } from '../temporal/encryption.js';
 
 export const QUICKLY_MS = 3000;
+/** Lists may have to wait their turn at a server that limits them. */
+export const LIST_MS = 9000;
 
-const unavailable = (detail: string) => new Problem(503, detail, { headers: { 'retry-after': '2' } });
+export const unavailable = (detail: string) => new Problem(503, detail, { headers: { 'retry-after': '2' } });
 const TOO_SLOW = 'Temporal, or a worker, did not answer in time. It is safe to ask again';
 
 const WRONG_SETTING = 'Temporal turned the call down. Check TEMPORAL_NAMESPACE and the credentials';
@@ -31,6 +34,8 @@ export const explainSagaErrors: ErrorRequestHandler = (error: Error, _request, _
   if (error instanceof SagaRejection)
     return next(new Problem(error.kind === 'invalid' ? 400 : 409, error.message));
   if (error instanceof WorkflowUpdateRPCTimeoutOrCancelledError) return next(unavailable(TOO_SLOW));
+  if (error instanceof UnreadablePayload)
+    return next(unavailable(`The order cannot be read: ${error.message}`));
   const grpcCode = grpcCodeOf(error);
   if (error instanceof NamespaceNotFoundError) return next(unavailable(WRONG_SETTING));
   if (grpcCode === undefined) return next(error);

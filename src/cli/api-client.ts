@@ -1,7 +1,9 @@
+import { request, type Dispatcher } from 'undici';
 import type { OrderPage, OrderState } from '../api/schemas.js';
 import type { Config } from '../common/config.js';
 import { urlOf } from '../common/listen.js';
 import { SetupError } from '../common/process.js';
+import { connectionsTo } from '../saga/service/proxy.js';
 
 /** The API said no. */
 export class ApiError extends Error {
@@ -17,13 +19,18 @@ export class ApiError extends Error {
 export class ApiClient {
   private readonly url: string;
   private readonly token?: string;
+  private readonly dispatcher: Dispatcher;
 
   constructor(config: Config, url = config.env.SAGA_URL ?? urlOf(config.HOST, config.PORT)) {
     this.url = url.replace(/\/+$/, '');
+    if (!/^https?:/.test(url) || !URL.canParse(url))
+      throw new SetupError(`${url} is not an http or https URL`);
+    // A request may wait for its order for five minutes.
+    this.dispatcher = connectionsTo(url, { headersTimeout: 0 });
     this.token = config.OPERATOR_TOKEN ?? config.API_TOKEN;
   }
 
-  place(json: string, waitSeconds: number) {
+  place(json: string | Buffer, waitSeconds: number) {
     return this.call<OrderState>('POST', '/orders', json, { prefer: `wait=${waitSeconds}` });
   }
 
@@ -46,8 +53,14 @@ export class ApiClient {
     return orders;
   }
 
-  async call<T>(method: string, path: string, body?: string, headers?: Record<string, string>): Promise<T> {
-    const response = await fetch(this.url + path, {
+  async call<T>(
+    method: string,
+    path: string,
+    body?: string | Buffer,
+    headers?: Record<string, string>,
+  ): Promise<T> {
+    const response = await request(this.url + path, {
+      dispatcher: this.dispatcher,
       method,
       body,
       headers: {
@@ -58,11 +71,12 @@ export class ApiClient {
     }).catch(() => {
       throw new SetupError(`The API does not answer at ${this.url}. Start it, or pass --url.`);
     });
-    if (!response.headers.get('content-type')?.includes('json')) {
-      throw new SetupError(`${this.url} answered ${response.status} without JSON. Is it the order API?`);
+    if (!response.headers['content-type']?.includes('json')) {
+      throw new SetupError(`${this.url} answered ${response.statusCode} without JSON. Is it the order API?`);
     }
-    const answer = await response.json();
-    if (!response.ok) throw new ApiError(response.status, (answer as { detail: string }).detail);
+    const answer = await response.body.json();
+    if (response.statusCode >= 300)
+      throw new ApiError(response.statusCode, (answer as { detail: string }).detail);
     return answer as T;
   }
 }

@@ -1,9 +1,10 @@
 import { Argument, type Command } from 'commander';
 import { loadConfig } from '../common/config.js';
 import { endpoints, serviceNames, type ServiceName } from '../common/endpoints.js';
-import { checkService } from '../saga/service/conformance.js';
+import { assertServicesNamed } from '../orders/services.js';
+import { checkService, guardsEarlierSagas } from '../saga/service/conformance.js';
 import { printable, table } from './format.js';
-import { exitCodes, print } from './output.js';
+import { exitCodes, moment, print } from './output.js';
 
 /** Requests that the bundled services accept and refuse. */
 const samples: Record<ServiceName, { body: object; refusedBody?: object }> = {
@@ -30,17 +31,23 @@ export function addCheckCommands(program: Command) {
   program
     .command('reconcile')
     .description("compare the saga logs with the services' books; changes nothing")
-    .action(async () => {
+    .option('--since <time>', 'leave out older orders, such as 2027-01-31', moment)
+    .action(async ({ since }) => {
       const { reconcile } = await import('../orders/reconcile.js');
       const { orderSagas } = await import('../orders/sagas.js');
       const { clientFor } = await import('../temporal/connection.js');
+      const { retentionMs } = await import('../temporal/retention.js');
       const config = loadConfig();
-      const result = await reconcile(orderSagas(clientFor(config), config), config, console.error);
-      const { checked, skipped, unchecked, findings } = result;
+      assertServicesNamed(config);
+      const client = clientFor(config);
+      const options = { since, retentionMs: await retentionMs(client), progress: console.error };
+      const result = await reconcile(orderSagas(client, config), config, options);
+      const { checked, skipped, older, unchecked, findings } = result;
       const rows = findings.map(({ orderId, service, kind, detail }) => [orderId, service, kind, detail]);
       report(result, findings, [
         ...(rows.length > 0 ? [table(['ORDER', 'SERVICE', 'KIND', 'DETAIL'], rows), ''] : []),
         `Differences: ${findings.length}. Orders compared: ${checked}. Not finished, so skipped: ${skipped}.`,
+        ...(older ? [`Left out as older than ${since ? '--since' : "Temporal's retention"}: ${older}.`] : []),
         ...unchecked.map((service) => `${service} is unchecked: it lists no books.`),
       ]);
     });
@@ -60,16 +67,24 @@ export function addCheckCommands(program: Command) {
         const env = { ...process.env, [`${setting}_URL`]: base, [`${setting}_TOKEN`]: options.token };
         const address = loadConfig(env).services[service];
         const sampleRefusal = address.bundled ? samples[service].refusedBody : undefined;
-        const result = await checkService({
+        const checked = {
           ...address,
           undo: endpoints[service].undo,
           body: options.body ? JSON.parse(options.body) : samples[service].body,
           refusedBody: options.refusedBody ? JSON.parse(options.refusedBody) : sampleRefusal,
-        });
-        report(result, result.broken, [
+        };
+        const result = await checkService(checked);
+        const isGuarded =
+          checked.undo && result.broken.length === 0 ? await guardsEarlierSagas(checked) : undefined;
+        report({ ...result, guardsEarlierSagas: isGuarded }, result.broken, [
           ...result.broken.map(({ promise, detail }) => `Promise ${promise} is broken: ${detail}.`),
           ...(result.broken.length === 0 ? [`${address.url} keeps its promises.`] : []),
           ...(result.booksChecked ? [] : ['It lists no books, so only its answers were judged.']),
+          ...(isGuarded === false
+            ? [
+                'It ignores Saga-Started-At, so an order that is placed again after its history has expired can undo the first one.',
+              ]
+            : []),
         ]);
       },
     );

@@ -42,9 +42,9 @@ function remarksOn({ result, error, interventions = [] }: LogEntry) {
     .slice(0, 200);
 }
 
-export function formatOrder({ id, status, held, reason, open, log }: OrderState): string {
+export function formatOrder({ id, status, held, holding, reason, open, log }: OrderState): string {
   const lines = [
-    `Order ${id}: ${status}${held ? ' (held)' : ''}`,
+    `Order ${id}: ${status}${held ? ' (held)' : ''}${holding ? ' (not held yet: a call is still running)' : ''}`,
     ...(reason ? [`Reason: ${reason.step ? `${reason.step}, ` : ''}${describeCause(reason)}`] : []),
     ...open.map(
       ({ action, step, since, lastError }) => `Open: ${action} ${step} since ${since}, ${lastError}`,

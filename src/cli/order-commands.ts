@@ -1,13 +1,13 @@
 import { createReadStream } from 'node:fs';
-
-import { text } from 'node:stream/consumers';
+import { buffer } from 'node:stream/consumers';
 import { setTimeout } from 'node:timers/promises';
 import { Option, type Command } from 'commander';
 import pMap from 'p-map';
 import type { OrderState } from '../api/schemas.js';
 import { loadConfig } from '../common/config.js';
+import { ON_HOLD } from '../saga/model/protocol.js';
 import { hasEnded, statuses } from '../saga/model/state.js';
-import { ApiClient } from './api-client.js';
+import { ApiClient, ApiError } from './api-client.js';
 import { formatOrder, formatOrders, table } from './format.js';
 import { exitCodes, print, wholeNumber } from './output.js';
 
@@ -27,7 +27,7 @@ export function addOrderCommands(program: Command) {
     .option('--wait <seconds>', 'how long to wait for its end', wholeNumber, 30)
     .action(async (file = '-', { wait }) => {
       const state = await api().place(
-        await text(file === '-' ? process.stdin : createReadStream(file)),
+        await buffer(file === '-' ? process.stdin : createReadStream(file)),
         wait,
       );
       show(state);
@@ -104,6 +104,7 @@ export function addOrderCommands(program: Command) {
     .addOption(
       new Option('--outcome <outcome>', 'for a step that decides the direction').choices(['done', 'refused']),
     )
+    .option('--then-undo', 'accept that a step resolved as done is undone, since the order is')
     .action(async (id, resolution) => show(await api().act(id, 'resolve', resolution)));
 }
 
@@ -111,10 +112,10 @@ async function retryAll(api: ApiClient, signature: object) {
   async function retry({ id }: { id: string }): Promise<{ id: string; result: string; error?: string }> {
     try {
       // Somebody may be refunding a held order by hand right now.
-      if ((await api.show(id)).held) return { id, result: 'left on hold' };
-      await api.act(id, 'retry', signature);
+      await api.act(id, 'retry', { ...signature, unlessHeld: true });
       return { id, result: 'retried' };
     } catch (error) {
+      if (error instanceof ApiError && error.message === ON_HOLD) return { id, result: 'left on hold' };
       return { id, result: 'failed', error: (error as Error).message };
     }
   }

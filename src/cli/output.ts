@@ -1,4 +1,5 @@
 import { InvalidArgumentError, type Command } from 'commander';
+import { z } from 'zod';
 
 export const exitCodes = {
   finding: 1,
@@ -27,4 +28,12 @@ export function print(command: Command, data: unknown, text: string) {
 export function wholeNumber(value: string) {
   if (!/^\d+$/.test(value)) throw new InvalidArgumentError('It must be a whole number.');
   return Number(value);
+}
+
+export function moment(value: string) {
+  if (!z.union([z.iso.date(), z.iso.datetime({ offset: true })]).safeParse(value).success)
+    throw new InvalidArgumentError(
+      'It must be a date or a time with its zone, such as 2027-01-31 or 2027-01-31T09:00:00Z.',
+    );
+  return new Date(value);
 }

@@ -1,6 +1,8 @@
 import { DefaultLogger, Runtime, Worker } from '@temporalio/worker';
 import type { Config } from '../common/config.js';
 import { TASK_QUEUE } from '../orders/names.js';
+import { fetchEvents } from '../saga/client/runs.js';
+import { allRows } from '../saga/client/visibility.js';
 import { workflowBundle } from '../temporal/bundle.js';
 import { clientFor } from '../temporal/connection.js';
 import { dataConverterFor } from '../temporal/encryption.js';
@@ -20,12 +22,18 @@ export async function replay(config: Config, { closed = false }) {
     dataConverter: dataConverterFor(config),
   };
 
+  async function* histories() {
+    for await (const { execution } of allRows(client, query)) {
+      const events = await fetchEvents(client, execution!.workflowId!, execution!.runId!);
+      // A run that has not had its first task has nothing to replay.
+      if (events.some((event) => event.workflowTaskStartedEventAttributes))
+        yield { workflowId: execution!.workflowId!, history: { events } };
+    }
+  }
+
   let replayed = 0;
   const failures = [];
-  for await (const { workflowId, error } of Worker.runReplayHistories(
-    options,
-    client.workflow.list({ query }).intoHistories(),
-  )) {
+  for await (const { workflowId, error } of Worker.runReplayHistories(options, histories())) {
     replayed++;
     if (error) failures.push({ workflowId, error: error.message });
   }

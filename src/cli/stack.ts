@@ -1,4 +1,3 @@
-import { mkdir } from 'node:fs/promises';
 import { join } from 'node:path';
 import { assertSafeToListen } from '../api/access.js';
 import { startApi } from '../api/start.js';
@@ -12,28 +11,36 @@ import { startTemporal } from '../saga/testing/temporal-server.js';
 import { startServices } from '../services/start.js';
 import { workflowBundle } from '../temporal/bundle.js';
 import { clientFor, temporalSettings } from '../temporal/connection.js';
+import { assertKeysFit } from '../temporal/key-check.js';
+import { unlessUnreachable } from '../temporal/outage.js';
 import { setRetention, warnOfShortRetention } from '../temporal/retention.js';
 import { installRuntime } from '../temporal/runtime.js';
 import { connectWorker, startWorker } from '../temporal/worker.js';
+import { claimDataFolder } from './data-folder.js';
 
 /** Starts everything in this process, and Temporal beside it unless an address is set. */
 export async function startStack(config: Config, onStop: OnStop) {
   assertSafeToListen(config);
-  await assertFree(config.HOST, config.PORT, 'PORT');
   const bundled = serviceNames.filter((name) => config.services[name].bundled);
-  await startServices(config, onStop, bundled);
-
   const { external } = temporalSettings(config);
+  const trouble =
+    external && bundled.length === 0 ? undefined : await claimDataFolder(config.DATA_DIR, onStop);
+  await assertFree(config.HOST, config.PORT, 'PORT');
+  if (bundled.length > 0) await startServices(config, onStop, bundled);
+
   const bundle = workflowBundle(config);
   const [server] = await Promise.all([external ? undefined : startEmbedded(config, onStop), bundle]);
   const metricsUrl = await installRuntime(config);
   const connection = await connectWorker(config, onStop);
   const client = clientFor(config, connection);
   await (external ? warnOfShortRetention : setRetention)(client, config.RETENTION_DAYS);
-  await orderSagas(client, config).prepare();
+  await Promise.all([
+    unlessUnreachable(orderSagas(client, config).prepare(), 10_000),
+    assertKeysFit(client, config),
+  ]);
 
   const { running } = await startWorker(config, onStop, connection, bundle);
-  const { url } = await startApi(config, onStop, client, { metricsUrl });
+  const { url } = await startApi(config, onStop, client, { metricsUrl, trouble });
   const serverDied = server?.exited.then(() =>
     Promise.reject(new SetupError('The Temporal server has stopped')),
   );
@@ -43,7 +50,6 @@ export async function startStack(config: Config, onStop: OnStop) {
 async function startEmbedded(config: Config, onStop: OnStop) {
   await assertFree('127.0.0.1', config.EMBEDDED_TEMPORAL_PORT, 'EMBEDDED_TEMPORAL_PORT');
   await assertFree('127.0.0.1', config.EMBEDDED_UI_PORT, 'EMBEDDED_UI_PORT');
-  await mkdir(config.DATA_DIR, { recursive: true });
   const codec = config.ENCRYPTION_KEYS
     ? ['--ui-codec-endpoint', `${urlOf(config.HOST, config.PORT)}/codec`]
     : [];

@@ -4,8 +4,9 @@ import { endpoints, perService, type ServiceName } from './endpoints.js';
 import { SetupError } from './process.js';
 import { urlOf } from './listen.js';
 
-const whole = (fallback: number, max = 2 ** 31 - 1) =>
-  z.coerce.number('must be a whole number').int('must be a whole number').min(1).max(max).default(fallback);
+const wholeUpTo = (max = 2 ** 31 - 1) =>
+  z.coerce.number('must be a whole number').int('must be a whole number').min(1).max(max);
+const whole = (fallback: number, max?: number) => wholeUpTo(max).default(fallback);
 const port = (fallback: number) => whole(fallback, 65_535);
 const url = z
   .url({ protocol: /^https?$/, error: 'must be an http or https URL', abort: true })
@@ -33,10 +34,10 @@ const settings = z.object({
   DATA_DIR: z.string().default('.data'),
   RETENTION_DAYS: whole(3650, 36_500),
   STEP_TIMEOUT_MS: whole(defaultPolicy.timeoutMs),
-  STEP_ATTEMPTS: whole(defaultPolicy.stepAttempts),
-  UNDO_ATTEMPTS: whole(defaultPolicy.undoAttempts),
-  RETRY_INTERVAL_MS: whole(defaultPolicy.retryIntervalMs, 60_000),
-  ORDER_DEADLINE_MS: whole(defaultPolicy.deadlineMs, 365 * 86_400_000),
+  STEP_ATTEMPTS: wholeUpTo().optional(),
+  UNDO_ATTEMPTS: wholeUpTo().optional(),
+  RETRY_INTERVAL_MS: wholeUpTo(60_000).optional(),
+  ORDER_DEADLINE_MS: wholeUpTo(365 * 86_400_000).optional(),
   SAGA_MODE: z
     .string()
     .toLowerCase()
@@ -69,11 +70,14 @@ export interface ServiceAddress {
   url: string;
   headers: Record<string, string>;
   bundled: boolean;
+  /** The shop has no such service. */
+  absent: boolean;
 }
 
 export interface Config extends z.infer<typeof settings> {
   services: Record<ServiceName, ServiceAddress>;
-  policy: Policy;
+  /** Only what is set, so that the rest is as the workflow declares it. */
+  policy: Partial<Policy>;
   /** The environment that this was read from, for Temporal's own settings. */
   env: Record<string, string>;
 }
@@ -91,16 +95,26 @@ export function loadConfig(environment: NodeJS.ProcessEnv = process.env): Config
   const services = perService((name, index): ServiceAddress => {
     const [urlName, tokenName] = [`${name.toUpperCase()}_URL`, `${name.toUpperCase()}_TOKEN`];
     const baseUrl = url.refine((text) => !/[?#]/.test(text), 'must not have a query or a fragment');
-    const given = parse(z.object({ [urlName]: baseUrl.optional(), [tokenName]: token.optional() }), env);
+    const word = /^(stand-in|none)$/i.exec(env[urlName] ?? '')?.[0].toLowerCase();
+    const given = parse(
+      z.object({ [urlName]: baseUrl.optional(), [tokenName]: token.optional() }),
+      word ? { ...env, [urlName]: undefined } : env,
+    );
     const base = (given[urlName] ?? urlOf(set.SERVICES_HOST, set.SERVICES_PORT + index)).replace(/\/+$/, '');
     const headers: Record<string, string> = given[tokenName]
       ? { authorization: `Bearer ${given[tokenName]}` }
       : {};
-    return { base, url: `${base}/${endpoints[name].path}`, headers, bundled: !given[urlName] };
+    return {
+      base,
+      url: `${base}/${endpoints[name].path}`,
+      headers,
+      bundled: !given[urlName] && word !== 'none',
+      absent: word === 'none',
+    };
   });
 
-  const policy: Policy = {
-    timeoutMs: set.STEP_TIMEOUT_MS,
+  const policy: Partial<Policy> = {
+    timeoutMs: env.STEP_TIMEOUT_MS ? set.STEP_TIMEOUT_MS : undefined,
     stepAttempts: set.STEP_ATTEMPTS,
     undoAttempts: set.UNDO_ATTEMPTS,
     retryIntervalMs: set.RETRY_INTERVAL_MS,
@@ -114,7 +128,7 @@ export function loadConfig(environment: NodeJS.ProcessEnv = process.env): Config
   return { ...set, WEB_UI_URL, services, policy, env };
 }
 
-function parse<T>(schema: z.ZodType<T>, env: Record<string, string>): T {
+function parse<T>(schema: z.ZodType<T>, env: NodeJS.ProcessEnv): T {
   const { data, error } = schema.safeParse(env);
   if (error)
     throw new SetupError(

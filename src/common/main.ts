@@ -1,3 +1,4 @@
+import { assertServicesNamed } from '../orders/services.js';
 import { loadConfig, type Config } from './config.js';
 import { log } from './log.js';
 import { runUntilStopped, type OnStop } from './process.js';
@@ -6,6 +7,7 @@ import { runUntilStopped, type OnStop } from './process.js';
 export function main(start: (config: Config, onStop: OnStop) => Promise<unknown>) {
   return runUntilStopped(async (onStop) => {
     const config = loadConfig();
+    assertServicesNamed(config);
     log.level = config.LOG_LEVEL;
     await start(config, onStop);
   });

@@ -55,5 +55,8 @@ function invalidInput({ issues }: ZodError): Problem {
       field: path.join('.') || 'body',
       message: message.replace(/.*received undefined$/, 'is required'),
     }));
-  return new Problem(400, errors.map(({ field, message }) => `${field}: ${message}`).join('; '), { errors });
+  return invalidFields(errors);
 }
+
+export const invalidFields = (errors: { field: string; message: string }[]) =>
+  new Problem(400, errors.map(({ field, message }) => `${field}: ${message}`).join('; '), { errors });

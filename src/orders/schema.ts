@@ -1,25 +1,6 @@
 import { z } from 'zod';
-
-const MAX_METADATA_BYTES = 8192;
-const MAX_METADATA_DEPTH = 8;
-
-/** Text as typed or pasted: spaces around it and the way its accents are encoded make no difference. */
-const text = (max: number) =>
-  z.string().trim().normalize().min(1, { error: 'must not be empty', abort: true }).max(max);
-
-/** Forms and databases send an empty field as `null` or `""`. */
-const optional = <T extends z.ZodType>(schema: T) =>
-  z.preprocess(
-    (value) => (value === null || (typeof value === 'string' && !value.trim()) ? undefined : value),
-    schema.optional(),
-  );
-
-/** A number or code from a shop's own system. */
-const code = (schema: z.ZodType<string, string>) =>
-  z
-    .union([z.string(), z.int().nonnegative()], 'must be a string or a whole number')
-    .transform(String)
-    .pipe(schema);
+import { code, count, isBlank, metadata, optional, text, word } from './fields.js';
+import { isStocked } from './needs.js';
 
 export const orderId = code(
   text(128)
@@ -28,10 +9,42 @@ export const orderId = code(
     .refine((id) => id !== '.' && id !== '..', 'must not be . or .., which no URL can name'),
 );
 
-const isShallow = (value: unknown, depth: number): boolean =>
-  typeof value !== 'object' ||
-  value === null ||
-  (depth > 0 && Object.values(value).every((inner) => isShallow(inner, depth - 1)));
+const minorUnits = z.int({
+  error: ({ input }) =>
+    input === undefined ? 'is required' : 'must be a whole number of minor units, such as 2500 for 25.00',
+});
+
+const line = z
+  .strictObject({
+    sku: optional(code(text(100)).meta({ example: 'mug' })),
+    quantity: count(z.int().min(1).max(1_000_000)),
+    name: optional(text(500)),
+    unitAmount: optional(minorUnits),
+    stocked: optional(
+      z.boolean().meta({ description: 'False for a line that does not go to the warehouse.', example: true }),
+      (value) => isBlank(value) || value === true,
+    ),
+    metadata: metadata("The line's other fields, passed to the warehouse. At most 8 kB."),
+  })
+  .refine((line) => line.sku !== undefined || !isStocked(line), {
+    path: ['sku'],
+    error: 'is required, unless the line has "stocked": false',
+  });
+
+const addressFields = {
+  city: optional(text(200).meta({ example: 'Sofia' })),
+  name: optional(text(200)),
+  street: optional(text(200)),
+  postalCode: optional(code(text(20))),
+  country: optional(text(100)),
+  street2: optional(text(200)),
+  region: optional(code(text(100))),
+  company: optional(text(200)),
+  phone: optional(code(text(50))),
+};
+
+const isEmptyAddress = (value: unknown) =>
+  isBlank(value) || (typeof value === 'object' && Object.values(value as object).every(isBlank));
 
 export const orderSchema = z
   .strictObject({
@@ -39,58 +52,62 @@ export const orderSchema = z
       description: "The shop's own order number, and the idempotency key.",
       example: '1043',
     }),
-    items: z
-      .array(
-        z.strictObject({
-          sku: code(text(100)).meta({ example: 'mug' }),
-          quantity: z.int().min(1).max(1_000_000),
-        }),
-      )
-      .min(1)
-      .max(1000),
-    amount: z
-      .int('must be a whole number of minor units, such as 2500 for 25.00')
-      .min(1)
-      .meta({ example: 2500 }),
+    items: z.array(line).min(1).max(1000),
+    amount: minorUnits
+      .min(0, 'must not be negative')
+      .meta({ description: '0 for a free order.', example: 2500 }),
     currency: z
       .string()
       .trim()
       .regex(/^[A-Za-z]{3}$/, 'must be a three-letter code, such as EUR')
       .toUpperCase()
       .meta({ example: 'EUR' }),
-    paymentMethod: text(255)
-      .refine(
-        (value) => !/^(\d[\s.-]*){13,19}$/.test(value),
-        "must be a provider's token, never a card number",
-      )
-      .meta({ description: "A payment provider's token.", example: 'pm_ok' }),
-    address: z.strictObject({
-      city: text(200).meta({ example: 'Sofia' }),
-      name: optional(text(200)),
-      street: optional(text(200)),
-      postalCode: optional(code(text(20))),
-      country: optional(text(100)),
-    }),
+    paymentMethod: optional(
+      text(255)
+        .refine(
+          (value) => !/^(\d[\s.-]*){13,19}$/.test(value),
+          "must be a provider's token, never a card number",
+        )
+        .meta({ description: "A payment provider's token.", example: 'pm_ok' }),
+    ),
+    payment: optional(
+      word('external').meta({ description: '`external`: paid some other way, so not charged.' }),
+    ),
+    delivery: optional(word('none').meta({ description: '`none`: a download or a pickup, so not booked.' })),
+    address: optional(z.strictObject(addressFields), isEmptyAddress),
     email: optional(
       text(254)
         .regex(/^[^\s@]+@[^\s@]+\.[^\s@.]+$/, 'must be an e-mail address')
         .meta({ example: 'ana@example.com' }),
     ),
     loyaltyCard: optional(code(text(100))),
-    metadata: optional(
-      z
-        .record(z.string(), z.unknown())
-        .refine((value) => isShallow(value, MAX_METADATA_DEPTH), {
-          error: `must be at most ${MAX_METADATA_DEPTH} levels deep`,
-          abort: true,
-        })
-        .refine(
-          (value) => Buffer.byteLength(JSON.stringify(value)) <= MAX_METADATA_BYTES,
-          'must be at most 8 kB',
-        )
-        .meta({ description: "The shop's other fields, passed to every service. At most 8 kB." }),
-    ),
+    metadata: metadata("The shop's other fields, passed to every service. At most 8 kB."),
   })
-  .meta({ id: 'Order' });
+  .superRefine(({ amount, payment, paymentMethod, delivery, address }, context) => {
+    const reject = (field: string, message: string) =>
+      context.addIssue({ code: 'custom', path: field.split('.'), message });
+    if (payment && paymentMethod)
+      reject(
+        'paymentMethod',
+        'must be left out of an order with "payment": "external", which is not charged',
+      );
+    if (!payment && !paymentMethod && amount !== 0)
+      reject('paymentMethod', 'is required, unless the order is free or has "payment": "external"');
+    if (delivery) return;
+    if (!address) reject('address', 'is required, unless the order has "delivery": "none"');
+    else if (!address.city && !address.postalCode)
+      reject('address.city', 'is required where there is no postalCode');
+  })
+  .meta({
+    id: 'Order',
+    example: {
+      id: '1043',
+      items: [{ sku: 'mug', quantity: 1 }],
+      amount: 2500,
+      currency: 'EUR',
+      paymentMethod: 'pm_ok',
+      address: { city: 'Sofia' },
+    },
+  });
 
 export type Order = z.output<typeof orderSchema>;

@@ -1,9 +1,10 @@
-import { Router } from 'express';
+import { Router, type Request } from 'express';
 import type { Kysely, Transaction } from 'kysely';
 import { z } from 'zod';
 import { endpoints, type ServiceName } from '../common/endpoints.js';
 import { Problem } from '../common/problems.js';
 import { doOnce, undoOnce } from '../saga/service/index.js';
+import { STARTED_AT_HEADER } from '../saga/service/endpoint.js';
 import type { Tables } from './database.js';
 import type { Faults } from './faults.js';
 import type { Service } from './service.js';
@@ -14,6 +15,8 @@ const pageQuery = z.object({
   cursor: z.coerce.number().int().default(0),
   limit: z.coerce.number().int().min(1).max(1000).default(1000),
 });
+
+const callerOf = (request: Request) => ({ sagaStartedAt: request.get(STARTED_AT_HEADER) });
 
 /** The protocol, for any service: its do, its undo and its books. */
 export function protocolRoutes(name: ServiceName, service: Service, db: Kysely<Tables>, faults: Faults) {
@@ -41,23 +44,33 @@ export function protocolRoutes(name: ServiceName, service: Service, db: Kysely<T
     const fields = service.request.parse(request.body);
     await faults.answer('do', orderId, response, (refusal) =>
       db.transaction().execute((trx) =>
-        doOnce(trx, key, request.body, async () => {
-          if (refusal) throw refusal;
-          return enter(trx, 'do', key, orderId, await service.do(fields, trx));
-        }),
+        doOnce(
+          trx,
+          key,
+          request.body,
+          async () => {
+            if (refusal) throw refusal;
+            return enter(trx, 'do', key, orderId, await service.do(fields, trx));
+          },
+          callerOf(request),
+        ),
       ),
     );
   });
 
   if (undo) {
-    router.post(`/${path}/:key/${undo}`, async ({ params: { key }, body }, response) => {
-      const { orderId } = ofOrder.parse(body);
+    router.post(`/${path}/:key/${undo}`, async (request, response) => {
+      const { key } = request.params;
+      const { orderId } = ofOrder.parse(request.body);
       await faults.answer('undo', orderId, response, () =>
         db
           .transaction()
           .execute((trx) =>
-            undoOnce(trx, key, async (done: object) =>
-              enter(trx, 'undo', key, orderId, await service.undo!(done, trx)),
+            undoOnce(
+              trx,
+              key,
+              async (done: object) => enter(trx, 'undo', key, orderId, await service.undo!(done, trx)),
+              callerOf(request),
             ),
           ),
       );

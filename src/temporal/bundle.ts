@@ -1,4 +1,5 @@
-import { existsSync } from 'node:fs';
+import { existsSync, readFileSync } from 'node:fs';
+import { createRequire } from 'node:module';
 import { fileURLToPath } from 'node:url';
 import { bundleWorkflowCode, DefaultLogger, type WorkflowBundleOption } from '@temporalio/worker';
 import type { Config } from '../common/config.js';
@@ -19,9 +20,15 @@ export function buildBundle(encrypted: boolean) {
   });
 }
 
+/** A bundle works only with the SDK version that its first line names, and the user's may be newer than ours. */
+function fitsSdk(codePath: string) {
+  const { version } = createRequire(import.meta.url)('@temporalio/worker/package.json');
+  return readFileSync(codePath, 'utf8').split('\n', 1)[0]!.includes(JSON.stringify(version));
+}
+
 /** A build has its bundle ready. Run from source, it is made afresh, so it always matches the code. */
 export async function workflowBundle(config: Config): Promise<WorkflowBundleOption> {
   const encrypted = config.ENCRYPTION_KEYS !== undefined;
   const codePath = prebuiltPath(encrypted);
-  return existsSync(codePath) ? { codePath } : buildBundle(encrypted);
+  return existsSync(codePath) && fitsSdk(codePath) ? { codePath } : buildBundle(encrypted);
 }

@@ -9,6 +9,17 @@ const ENCODING = 'binary/encrypted';
 const NONCE_BYTES = 12;
 const TAG_BYTES = 16;
 
+/** No key opens a payload. `failure-converter.cjs` knows this class by its name. */
+export class UnreadablePayload extends Error {
+  override name = 'UnreadablePayload';
+}
+
+const fieldOf = (payload: Payload, name: string) => Buffer.from(payload.metadata?.[name] ?? []).toString();
+
+/** The id of the key that a payload was encrypted with, if it was. */
+export const keyIdOf = (payload: Payload) =>
+  fieldOf(payload, 'encoding') === ENCODING ? fieldOf(payload, 'encryption-key-id') : undefined;
+
 /** AES-256-GCM. The first key encrypts; every key decrypts, and plain payloads pass. */
 export class EncryptionCodec implements PayloadCodec {
   constructor(private readonly keys: NonNullable<Config['ENCRYPTION_KEYS']>) {}
@@ -29,19 +40,33 @@ export class EncryptionCodec implements PayloadCodec {
 
   async decode(payloads: Payload[]): Promise<Payload[]> {
     return payloads.map((payload) => {
-      const field = (name: string) => Buffer.from(payload.metadata?.[name] ?? []).toString();
-      if (field('encoding') !== ENCODING) return payload;
-      const key = this.keys.find(({ id }) => id === field('encryption-key-id'))?.key;
-      if (!key) throw new Error(`ENCRYPTION_KEYS has no key with the id ${field('encryption-key-id')}`);
-      const data = payload.data ?? new Uint8Array();
-      const decipher = createDecipheriv('aes-256-gcm', key, data.subarray(0, NONCE_BYTES), {
-        authTagLength: TAG_BYTES,
-      });
-      decipher.setAuthTag(data.subarray(-TAG_BYTES));
-      return PayloadMessage.decode(
-        Buffer.concat([decipher.update(data.subarray(NONCE_BYTES, -TAG_BYTES)), decipher.final()]),
+      const id = keyIdOf(payload);
+      if (id === undefined) return payload;
+      // The other keys are tried too, so that two keys that were once given one id can both be listed.
+      for (const { key } of this.keys.toSorted((a, b) => Number(b.id === id) - Number(a.id === id))) {
+        const opened = open(payload.data ?? new Uint8Array(), key);
+        if (opened) return opened;
+      }
+      throw new UnreadablePayload(
+        this.keys.some((key) => key.id === id)
+          ? `ENCRYPTION_KEYS has other bytes under the id ${id} than this was encrypted with`
+          : `ENCRYPTION_KEYS has no key with the id ${id}`,
       );
     });
+  }
+}
+
+function open(data: Uint8Array, key: Buffer): Payload | undefined {
+  try {
+    const decipher = createDecipheriv('aes-256-gcm', key, data.subarray(0, NONCE_BYTES), {
+      authTagLength: TAG_BYTES,
+    });
+    decipher.setAuthTag(data.subarray(-TAG_BYTES));
+    return PayloadMessage.decode(
+      Buffer.concat([decipher.update(data.subarray(NONCE_BYTES, -TAG_BYTES)), decipher.final()]),
+    );
+  } catch {
+    return undefined;
   }
 }
 

@@ -1,5 +1,5 @@
 import type { Client } from '@temporalio/client';
-import { msToTs, optionalTsToMs } from '@temporalio/common/lib/time';
+import { msToTs, optionalTsToMs } from '@temporalio/common/time';
 import { log } from '../common/log.js';
 
 const DAY_MS = 86_400_000;
@@ -11,15 +11,19 @@ export async function setRetention({ workflowService, options: { namespace } }: 
   });
 }
 
+/** How long Temporal keeps a closed run. */
+export async function retentionMs({ workflowService, options: { namespace } }: Client) {
+  const { config } = await workflowService.describeNamespace({ namespace });
+  return optionalTsToMs(config?.workflowExecutionRetentionTtl) ?? Infinity;
+}
+
 /** An order is its history: once that is deleted, the order cannot be read and its id can be used again. */
-export async function warnOfShortRetention(
-  { workflowService, options: { namespace } }: Client,
-  wantedDays: number,
-) {
-  const described = await workflowService.describeNamespace({ namespace }).catch((error: Error) => {
+export async function warnOfShortRetention(client: Client, wantedDays: number) {
+  const { namespace } = client.options;
+  const ms = await retentionMs(client).catch((error: Error) => {
     log.warn({ namespace, cause: error.message }, 'Could not read the retention');
   });
-  const days = (optionalTsToMs(described?.config?.workflowExecutionRetentionTtl) ?? Infinity) / DAY_MS;
+  const days = (ms ?? Infinity) / DAY_MS;
   if (days >= wantedDays) return;
   log.warn(
     { namespace, days, wantedDays },

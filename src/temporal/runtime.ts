@@ -5,6 +5,8 @@ import type { Config } from '../common/config.js';
 import { urlOf } from '../common/listen.js';
 import { log } from '../common/log.js';
 
+const MAX_PORTS = 10;
+
 const levels = { TRACE: 'trace', DEBUG: 'debug', INFO: 'debug', WARN: 'warn', ERROR: 'error' } as const;
 
 function write(level: LogLevel, message: string, metadata?: LogMetadata) {
@@ -18,8 +20,18 @@ function write(level: LogLevel, message: string, metadata?: LogMetadata) {
 /** Sends the SDK's logs to ours and serves its metrics, the saga's among them. Returns their URL. */
 export async function installRuntime(config: Config): Promise<string> {
   const host = config.WORKER_METRICS_HOST;
-  // A second worker on this machine takes a free port.
-  const port = await getPort({ host, port: config.WORKER_METRICS_PORT });
+  // Only binding a port shows that it is free: another worker may take it between a check and its use.
+  for (let port = config.WORKER_METRICS_PORT, tries = 1; ; port = await getPort({ host }), tries++) {
+    try {
+      install(`${host}:${port}`);
+      return `${urlOf(host, port)}/metrics`;
+    } catch (error) {
+      if (tries === MAX_PORTS) throw error;
+    }
+  }
+}
+
+function install(bindAddress: string) {
   const at = (level: LogLevel) => (message: string, meta?: LogMetadata) => write(level, message, meta);
   Runtime.install({
     logger: {
@@ -35,11 +47,10 @@ export async function installRuntime(config: Config): Promise<string> {
       logging: { filter: makeTelemetryFilterString({ core: 'WARN', other: 'ERROR' }), forward: {} },
       metrics: {
         prometheus: {
-          bindAddress: `${host}:${port}`,
+          bindAddress,
           countersTotalSuffix: true,
         },
       },
     },
   });
-  return `${urlOf(host, port)}/metrics`;
 }

@@ -7,9 +7,10 @@ import { serviceNames } from '../common/endpoints.js';
 import { log } from '../common/log.js';
 import type { OnStop } from '../common/process.js';
 import { TASK_QUEUE } from '../orders/names.js';
+import { longestTryMs } from '../orders/sagas.js';
 import { sagaPlugin } from '../saga/worker/index.js';
 import { workflowBundle } from './bundle.js';
-import { temporalSettings } from './connection.js';
+import { proxyTo, temporalSettings } from './connection.js';
 import { dataConverterFor } from './encryption.js';
 
 /** Connects, however long Temporal takes to come up. */
@@ -20,6 +21,7 @@ export async function connectWorker(config: Config, onStop: OnStop): Promise<Nat
       // Payloads are small, and gzip would cost more than it saves.
       const connection = await NativeConnection.connect({
         ...connectionOptions,
+        proxy: proxyTo(connectionOptions.address),
         grpcCompression: { codec: 'none' },
       });
       onStop(() => connection.close());
@@ -62,7 +64,7 @@ export async function startWorker(
     maxCachedWorkflows: 1500,
     // How long a dead worker's orders wait before another takes them.
     stickyQueueScheduleToStartTimeout: '2s',
-    shutdownGraceTime: config.STEP_TIMEOUT_MS,
+    shutdownGraceTime: longestTryMs(config),
   });
   const running = worker.run();
   onStop(async () => {

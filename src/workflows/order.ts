@@ -1,4 +1,5 @@
 import type { Activities } from '../activities/index.js';
+import { stepsNeededBy } from '../orders/needs.js';
 import type { Order } from '../orders/schema.js';
 import { runSaga, stepsFor } from '../saga/workflow/index.js';
 
@@ -13,12 +14,13 @@ export const steps = {
 };
 
 export async function orderWorkflow(order: Order) {
+  const needs = stepsNeededBy(order);
   return runSaga(steps, async (saga) => {
-    await saga.charge(order);
-    await saga.reserve(order);
-    if (order.loyaltyCard) await saga.points(order);
-    const booking = await saga.book(order);
+    if (needs.charge) await saga.charge(order);
+    if (needs.reserve) await saga.reserve(order);
+    if (needs.points) await saga.points(order);
+    const booking = needs.book ? await saga.book(order) : undefined;
     const committed = saga.commit();
-    if (order.email) await committed.notify({ order, booking });
+    if (needs.notify) await committed.notify({ order, booking });
   });
 }

@@ -7,12 +7,24 @@ import { reconcile } from '../../src/orders/reconcile.js';
 import { orderSagas } from '../../src/orders/sagas.js';
 import { clientFor } from '../../src/temporal/connection.js';
 import { startPart } from '../support/program.js';
-import { anOrder, apiAt, modes, startBundledServices, toVidin, withAllSteps } from '../support/shop.js';
+import {
+  anOrder,
+  apiAt,
+  booksOf,
+  modes,
+  startBundledServices,
+  toVidin,
+  withAllSteps,
+} from '../support/shop.js';
 import { until } from '../support/until.js';
 import { startCluster } from './server.js';
 
 const ORDERS = 600;
 const PATIENCE_MS = 300_000;
+
+/** Ids that a query to PostgreSQL cannot hold as they are. */
+const awkwardId = (number) =>
+  [`why?${number}`, `"${number}"`, `it's\\${number}`, `${number}'`, `${number}`][number % 5];
 
 test('an API and a worker are killed and PostgreSQL restarts under load: nothing is lost or doubled', async ({
   onTestFinished,
@@ -37,9 +49,8 @@ test('an API and a worker are killed and PostgreSQL restarts under load: nothing
 
   const ends = [];
   async function place(number) {
-    // Ids with a quote and a backslash, which lists must pass to PostgreSQL.
     const order = anOrder({
-      id: `it's\\${number}`,
+      id: awkwardId(number),
       ...(number % 4 === 0 && toVidin),
       ...(number % 3 === 0 && withAllSteps),
     });
@@ -66,5 +77,32 @@ test('an API and a worker are killed and PostgreSQL restarts under load: nothing
   );
   expect(report).toEqual({ checked: ORDERS, skipped: 0, unchecked: [], findings: [] });
   expect(await surviving.shop.listed('needs_attention')).toEqual([]);
+
+  const { shop } = surviving;
+  const client = clientFor(config);
+  const order = anOrder({ id: `?"\\'` });
+  const bookings = apiAt(config.services.delivery.base);
+  await bookings.call('PUT', `/faults/${encodeURIComponent(order.id)}`, { kind: 'lose_reply' });
+  await shop.place(order);
+  await until(async () => (await shop.read(order.id)).log[2]?.error);
+  await client.workflow.getHandle(`order-${order.id}`).terminate();
+  await until(async () => (await shop.listed('needs_attention')).includes(order.id));
+  expect((await shop.call('GET', '/metrics')).body).toContain('orders_needing_attention 1');
+  expect((await shop.act(order.id, 'retry')).status).toBe(202);
+  await shop.finishes(order.id);
+  const undone = { payments: 'do undo', warehouse: 'do undo', delivery: 'do undo' };
+  expect(await booksOf(config, order.id)).toEqual(undone);
+  await until(async () => (await shop.listed('needs_attention')).length === 0);
+
+  // Started again by hand, a finished order must find its first run through a query, and do nothing.
+  const again = anOrder({ id: awkwardId(5), ...withAllSteps });
+  const options = { workflowId: `order-${again.id}`, taskQueue: 'orders', args: [again] };
+  expect((await client.workflow.execute('orderWorkflow', options)).log).toHaveLength(3);
+  const allListed = async () => {
+    const ids = [];
+    for await (const { id } of sagas.all()) ids.push(id);
+    return ids;
+  };
+  expect(new Set(await until(allListed, (ids) => ids.length === ORDERS + 1)).size).toBe(ORDERS + 1);
   expect(surviving.worker.output).not.toContain('Short retention');
 });

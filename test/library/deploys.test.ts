@@ -2,7 +2,7 @@ import { Worker } from '@temporalio/worker';
 import { afterAll, expect, test } from 'vitest';
 import { modes, story } from '../support/shop.js';
 import { until } from '../support/until.js';
-import { bundleOf, startLab } from './lab.js';
+import { bundleOf, down, startLab } from './lab.js';
 
 const [lab, current, next] = await Promise.all([
   startLab(),
@@ -10,8 +10,6 @@ const [lab, current, next] = await Promise.all([
   bundleOf('next-release.ts'),
 ]);
 afterAll(lab.stop);
-
-const down = () => Promise.reject(new Error('down'));
 
 test.concurrent.each(modes)('a step is added with runs in flight, in %s mode', async (mode) => {
   const saga = () => lab.saga('growing', { mode, stepAttempts: 1000 }, { taskQueue: mode });
@@ -50,7 +48,7 @@ test.concurrent.each(modes)('a step is added with runs in flight, in %s mode', a
 });
 
 test.concurrent(
-  'a bug stalls the run, which is listed and alerts, until a fix is deployed',
+  'a bug stalls the run, which is listed and alerts, until a fix is deployed; a second stall alerts again',
   async ({ skip }) => {
     const { serverVersion } = await lab.client.workflowService.getSystemInfo({});
     skip(serverVersion < '1.30', 'this server does not mark stalled runs');
@@ -69,10 +67,11 @@ test.concurrent(
     await until(() => lab.events.some(({ sagaId }) => sagaId === run.id));
     await stopBuggy();
 
+    run.on('do b', async (act) => void (await act()));
     const stopFixed = await lab.startWorker(next);
-    expect((await run.end()).status).toBe('confirmed');
+    await until(() => run.alerts().length > 1, undefined, 40_000);
     await stopFixed();
-    expect(lab.events.filter(({ sagaId }) => sagaId === run.id)).toHaveLength(1);
-    expect(await run.books('a')).toEqual(['do']);
+    expect(run.alerts().map(({ open }) => /'(\w+)'/.exec(open[0].lastError)[1])).toEqual(['field', 'id']);
+    expect(await run.books('a', 'b')).toEqual(['do', 'do']);
   },
 );

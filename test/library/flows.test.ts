@@ -19,11 +19,8 @@ describe.concurrent.each(modes)('flows in %s mode', (mode) => {
 
   test('each round of a loop has its own key, and its undo gets its input', async () => {
     const run = saga('loop').on('do b', refuse);
-    const { log } = await run.run(['x', 'y:z']);
-    expect(log.filter(({ action }) => action === 'undo').map(({ result }) => result.input)).toEqual([
-      { item: 'y:z' },
-      { item: 'x' },
-    ]);
+    await run.run(['x', 'y:z']);
+    expect(run.calls('undo a').map(({ input }) => input)).toEqual([{ item: 'y:z' }, { item: 'x' }]);
     expect(await run.books('a:x', 'a:y%3Az')).toEqual(['do undo', 'do undo']);
   });
 

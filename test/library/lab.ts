@@ -1,5 +1,6 @@
 import { randomUUID } from 'node:crypto';
 import { fileURLToPath } from 'node:url';
+import { inspect } from 'node:util';
 import { Client } from '@temporalio/client';
 import { bundleWorkflowCode, DefaultLogger, NativeConnection, Worker } from '@temporalio/worker';
 import { openProvider } from '../../examples/support/provider.js';
@@ -8,37 +9,42 @@ import { startTemporal } from '../../src/saga/testing/index.js';
 import { Refusal, sagaPlugin } from '../../src/saga/worker/index.js';
 import { gate, until } from '../support/until.js';
 
-export const bundleOf = (file) =>
+export const bundleOf = (file, options = {}) =>
   bundleWorkflowCode({
+    ...options,
     workflowsPath: fileURLToPath(new URL(`sagas/${file}`, import.meta.url)),
     logger: new DefaultLogger('ERROR'),
   });
 
 export const refuse = () => Promise.reject(new Refusal('no', 'not today'));
+export const down = () => Promise.reject(new Error('down'));
 export const loseReply = (act) => act().then(() => Promise.reject(new Error('no reply')));
 
 /** A server for the sagas in `sagas/`, whose steps act on real books and can be made to misbehave. */
-export async function startLab() {
+export async function startLab(dataConverter = {}) {
   const server = await startTemporal();
   const connection = await NativeConnection.connect({ address: server.address });
-  const client = new Client({ connection });
+  const client = new Client({ connection, dataConverter });
   const provider = await openProvider();
   const rules = new Map();
   const events = [];
 
-  const ruled = (call, act) =>
-    (rules.get(`${call.sagaId} ${call.action} ${call.step}`) ?? ((act) => act()))(act);
+  const calls = [];
+  function ruled(call, act) {
+    calls.push(call);
+    return (rules.get(`${call.sagaId} ${call.action} ${call.step}`) ?? ((act) => act()))(act);
+  }
   const inBooks = ({ key }) => ({ key, sagaId: key });
   const activities = {
-    act: (input, call) => ruled(call, () => provider.book(inBooks(call), input ?? null)),
-    revert: (undo) => ruled(undo, () => provider.cancel(inBooks(undo), { input: undo.input })),
+    act: (input, call) => ruled({ ...call, input }, () => provider.book(inBooks(call), inspect(input))),
+    revert: (undo) => ruled(undo, () => provider.cancel(inBooks(undo), {})),
     look: (_, call) => ruled(call, async () => 'left'),
   };
 
   return {
     client,
     events,
-    async startWorker(workflowBundle, taskQueue = 'lab') {
+    async startWorker(workflowBundle, taskQueue = 'lab', moreActivities = {}) {
       const plugins = [
         sagaPlugin({ watchdogEveryMs: 1000, onEvent: async (event) => void events.push(event) }),
       ];
@@ -46,7 +52,8 @@ export async function startLab() {
         connection,
         taskQueue,
         workflowBundle,
-        activities,
+        activities: { ...activities, ...moreActivities },
+        dataConverter,
         plugins,
         stickyQueueScheduleToStartTimeout: '1s',
       });
@@ -55,8 +62,7 @@ export async function startLab() {
     },
 
     /** A saga that is yet to start. */
-    saga(workflowType, policy = {}, options = {}) {
-      const id = randomUUID();
+    saga(workflowType, policy = {}, { id = randomUUID(), ...options } = {}) {
       const defaults = { stepAttempts: 2, undoAttempts: 2, retryIntervalMs: 20 };
       const sagas = new SagaClient(client, {
         workflowType,
@@ -73,11 +79,15 @@ export async function startLab() {
           saga.on(call, (act) => act().finally(() => (arrival.open(), departure.opened)));
           return { reached: arrival.opened, release: departure.open };
         },
+        calls: (name) => calls.filter((call) => call.sagaId === id && `${call.action} ${call.step}` === name),
+        alerts: () => events.filter(({ sagaId }) => sagaId === id),
+        stuck: () => saga.until(({ status }) => status === 'needs_attention'),
         start: (...args) => sagas.start(id, args),
         until: (done) => until(() => sagas.state(id), done),
         end: () => saga.until(({ finished }) => finished),
         run: (...args) => saga.start(...args).then(saga.end),
-        books: (...steps) => Promise.all(steps.map((step) => provider.books(`${id}:${step}`))),
+        books: (...steps) =>
+          Promise.all(steps.map((step) => provider.books(`${encodeURIComponent(id)}:${step}`))),
       };
       return saga;
     },

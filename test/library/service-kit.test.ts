@@ -54,6 +54,20 @@ describe.each(['SQLite', ...(hasPostgres ? ['PostgreSQL'] : [])])('the kit on %s
     expect(await effects('no')).toEqual([]);
   });
 
+  test.each([{ sagaStartedAt: 'monday' }, {}])(
+    'a saga cannot undo the effect of an earlier one: %j',
+    async (first) => {
+      const key = `earlier ${first.sagaStartedAt}`;
+      const run = (work) => db.transaction().execute(work);
+      const act = (caller) => run((trx) => doOnce(trx, key, {}, () => write(trx, key, 1), caller));
+      const undo = (caller) => run((trx) => undoOnce(trx, key, () => write(trx, key, -1), caller));
+      const second = { sagaStartedAt: 'friday' };
+      expect(await act(first)).toEqual(await act(second));
+      expect([(await undo(second)).body.code, await effects(key)]).toEqual(['key_conflict', [1]]);
+      expect([(await undo(first)).body.found, await effects(key)]).toEqual([true, [1, -1]]);
+    },
+  );
+
   test('1,000 racing pairs of do and undo leave no effect standing', async () => {
     const race = async (key, n) =>
       n % 2 ? Promise.all([act(key), undo(key)]) : (await Promise.all([undo(key), act(key)])).reverse();

@@ -10,7 +10,7 @@ const mistakes = {
   'a wrong input': ['saga.charge(order)', 'saga.charge(order.id)', "'string' is not assignable"],
   'a field that the result lacks': [
     '{ order, booking }',
-    '{ order, booking: booking.courier }',
+    '{ order, booking: booking?.courier }',
     "Property 'courier' does not exist",
   ],
   'an activity that does not exist': ["'refund'", "'refnud'", `'"refnud"' is not assignable`],

@@ -31,6 +31,7 @@ test("the first release's data folder opens, and each order reads as before and 
   const { pending, ...atRest } = orders;
   for (const [id, before] of Object.entries(atRest)) {
     const { input, ...state } = await api.read(id);
+    expect(input).toMatchObject({ id, items: before.order.items });
     expect([state, await books(id)]).toEqual([before.state, before.books]);
   }
   expect((await api.finishes('pending')).log[0]).toEqual(pending.state.log[0]);

@@ -7,6 +7,7 @@ import { historyFromJSON } from '@temporalio/common/lib/proto-utils';
 import proto from '@temporalio/proto';
 import { bundleWorkflowCode, DefaultLogger, Worker } from '@temporalio/worker';
 import { expect, test } from 'vitest';
+import { Decoder } from '../../src/saga/client/decode.js';
 import { readHistory } from '../../src/saga/client/history.js';
 import { stateOf } from '../../src/saga/model/journal.js';
 import { dataConverterFor } from '../../src/temporal/encryption.js';
@@ -75,5 +76,10 @@ test('swapping two steps makes the replay fail, in both modes', async () => {
 });
 
 test.each([...orders, ...flows])('$name reads as it did in its release', async ({ history, state }) => {
-  expect(stateOf((await readHistory(history.events, loadedDataConverter)).journal)).toEqual(state);
+  const { journal } = await readHistory(
+    'any',
+    history.events,
+    new Decoder(loadedDataConverter, 'default', 'any'),
+  );
+  expect(stateOf(journal)).toEqual(state);
 });

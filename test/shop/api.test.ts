@@ -111,7 +111,7 @@ describe.concurrent('orders', () => {
     expect(orderState.parse(state)).toEqual(state);
     expect(orderPage.parse(page)).toEqual(page);
     const { Order } = (await shop.call('GET', '/openapi.json')).body.components.schemas;
-    expect(Order.required).toEqual(['id', 'items', 'amount', 'currency', 'paymentMethod', 'address']);
+    expect(Order.required).toEqual(['id', 'items', 'amount', 'currency']);
   });
 });
 

@@ -161,7 +161,8 @@ describe.each(modes)('recovery in %s mode', (SAGA_MODE) => {
       await reached;
       let tryEnded = false;
       const holding = shop.act(id, 'hold').then(({ status }) => [status, tryEnded]);
-      await until(async () => (await shop.read(id)).held);
+      await until(async () => (await shop.read(id)).holding);
+      expect((await shop.read(id)).held).toBeUndefined();
       tryEnded = true;
       // The paused try lands and succeeds, which a person must learn before refunding by hand.
       release();
@@ -199,7 +200,7 @@ describe.each(modes)('recovery in %s mode', (SAGA_MODE) => {
       await shop.place(order);
       await first.reached;
       const holding = shop.act(order.id, 'hold');
-      await until(async () => (await shop.read(order.id)).held);
+      await until(async () => (await shop.read(order.id)).holding);
       first.release();
       expect((await holding).body.open.map(({ step }) => step)).toEqual(['reserve', 'charge']);
 
@@ -216,7 +217,7 @@ describe.each(modes)('recovery in %s mode', (SAGA_MODE) => {
       const { id } = await stuckAt('charge', () => ({ status: 409, body: { code: 'key_conflict' } }));
       shop.wire.on(id, 'refund', () => failure);
       await shop.act(id, 'cancel');
-      const decision = byHand('charge', { outcome: 'done' });
+      const decision = byHand('charge', { outcome: 'done', thenUndo: true });
       expect((await shop.act(id, 'resolve', decision)).status).toBe(200);
       await until(async () => (await shop.read(id)).open[0]?.action === 'undo');
       expect((await shop.act(id, 'resolve', decision)).status).toBe(409);

@@ -9,6 +9,7 @@ import { serviceNames } from '../../src/common/endpoints.js';
 import { freePorts } from '../../src/common/free-ports.js';
 import { shutdownSteps } from '../../src/common/process.js';
 import { readBooks } from '../../src/saga/service/books.js';
+import { testServer } from '../../src/saga/testing/server-tuning.js';
 import { startTemporal } from '../../src/saga/testing/temporal-server.js';
 import { startServices } from '../../src/services/start.js';
 import { clientFor } from '../../src/temporal/connection.js';
@@ -104,7 +105,7 @@ export async function booksOf({ services }, orderId) {
  */
 export async function startShop(
   settings = {},
-  { parts = ['start'], durable = false, ui = false, record = true } = {},
+  { parts = ['start'], durable = false, ui = false, record = true, limits = {} } = {},
 ) {
   const { onStop, stop } = shutdownSteps();
   const services = await startBundledServices(parts.includes('services') ? () => {} : undefined);
@@ -114,6 +115,15 @@ export async function startShop(
     port: bundled.EMBEDDED_TEMPORAL_PORT,
     uiPort: ui ? bundled.EMBEDDED_UI_PORT : undefined,
     file: durable ? join(bundled.DATA_DIR, 'temporal.db') : undefined,
+    // Temporal puts off deleting a run until its queues have noted its close, by default for a minute.
+    tuning: {
+      ...testServer,
+      settings: {
+        ...testServer.settings,
+        'history.transferProcessorEnsureCloseBeforeDelete': false,
+        ...limits,
+      },
+    },
   };
   const temporal = await startTemporal(server);
   onStop(() => shop.temporal.stop());
@@ -129,7 +139,7 @@ export async function startShop(
     STEP_ATTEMPTS: '3',
     UNDO_ATTEMPTS: '3',
     RETRY_INTERVAL_MS: '50',
-    ...settings,
+    ...(typeof settings === 'function' ? settings(wire) : settings),
   };
   const config = loadConfig(env);
   const client = clientFor(config);
@@ -177,4 +187,19 @@ export async function reset(client, workflowId, before?) {
     resetReapplyExcludeTypes: [1, 2],
   });
   return client.workflow.getHandle(workflowId, answer.runId);
+}
+
+/** Deletes a closed run, as Temporal does when its retention is over. */
+export async function expire(client, workflowId, runId?) {
+  const { namespace } = client.options;
+  const workflowExecution = { workflowId, runId };
+  await client.workflowService.deleteWorkflowExecution({ namespace, workflowExecution });
+  const describe = () =>
+    client.workflowService.describeWorkflowExecution({ namespace, execution: workflowExecution });
+  await until(() =>
+    describe().then(
+      () => false,
+      ({ code }) => code === 5,
+    ),
+  );
 }

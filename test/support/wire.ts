@@ -32,7 +32,9 @@ export async function startWire(services, { record = true } = {}) {
 
     async function forward() {
       if (!endpoint) return { status: 200, body: {} };
-      const headers = { 'idempotency-key': request.headers['idempotency-key'] };
+      const headers = Object.fromEntries(
+        ['idempotency-key', 'saga-started-at'].map((name) => [name, request.headers[name]]),
+      );
       const answer = await send(services[service].base + path, {
         method: request.method,
         headers,

@@ -1,6 +1,6 @@
 // `temporal-saga/client`: start, read and steer sagas.
 export type { Policy } from '../model/policy.js';
-export type { CancelAnswer, Resolution, SagaEvent, Signature } from '../model/protocol.js';
+export type { CancelAnswer, Resolution, Retry, SagaEvent, Signature } from '../model/protocol.js';
 export { describeCause, hasEnded, outcomes, statuses } from '../model/state.js';
 export type { Intervention, LogEntry, OpenItem, Reason, SagaState, Status } from '../model/state.js';
 export { SagaNotFound, SagaRejection } from './errors.js';

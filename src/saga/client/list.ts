@@ -1,14 +1,15 @@
-import { WorkflowNotFoundError, type Client } from '@temporalio/client';
-import { defaultPayloadConverter } from '@temporalio/common';
-import { tsToDate } from '@temporalio/common/lib/time';
-import proto, { type temporal } from '@temporalio/proto';
+import type { Client } from '@temporalio/client';
+import { tsToDate } from '@temporalio/common/time';
+import proto from '@temporalio/proto';
 import pMap from 'p-map';
 import { attributes } from '../model/protocol.js';
 import { statuses, type Status } from '../model/state.js';
 import { toCursor, toPageToken } from './cursor.js';
-import { isValidQuery, SagaRejection } from './errors.js';
+import { attributeIn } from './decode.js';
+import { isValidQuery, orIfNotFound, SagaRejection } from './errors.js';
+import { describeRun } from './runs.js';
+import { allRows, isSearchable, listRows, quoted, type Row } from './visibility.js';
 
-type Row = temporal.api.workflow.v1.IWorkflowExecutionInfo;
 const Execution = proto.temporal.api.enums.v1.WorkflowExecutionStatus;
 
 /** The search attribute that the server sets on a run whose workflow task keeps failing. */
@@ -26,15 +27,14 @@ export interface SagaSummary {
   since?: string;
   /** Its run has been terminated, has timed out or failed, or is stalled. */
   stopped: boolean;
+  /** Its run is open, but its workflow task keeps failing. */
+  stalled: boolean;
 }
 
 export interface Page {
   sagas: SagaSummary[];
   next?: string;
 }
-
-/** Visibility queries take no parameters, so every value goes through this. */
-export const quoted = (value: string) => `'${value.replace(/[\\']/g, '\\$&')}'`;
 
 /** Finds sagas through Temporal's visibility store, which lags a little behind history. */
 export class Finder {
@@ -65,13 +65,15 @@ export class Finder {
 
   /** One page, with each saga as its current run. It may be short although more follow. */
   async page(query: string, limit: number, cursor?: string): Promise<Page> {
-    const { executions, nextPageToken } = await this.rows(query, limit, toPageToken(query, cursor));
-    const sagas = executions.map(summaryOf);
-    await this.noteReplaced(sagas.filter(({ runId }) => !this.replacedRuns.has(runId)));
-    return {
-      sagas: sagas.filter(({ runId }) => !this.replacedRuns.has(runId)),
-      next: toCursor(query, nextPageToken),
-    };
+    const { executions, nextPageToken } = await listRows(
+      this.client,
+      query,
+      limit,
+      toPageToken(query, cursor),
+    );
+    const isCurrent = ({ execution }: Row) => !this.replacedRuns.has(execution!.runId!);
+    await this.noteReplaced(executions.filter((row) => row.closeTime && isCurrent(row)).map(summaryOf));
+    return { sagas: executions.filter(isCurrent).map(summaryOf), next: toCursor(query, nextPageToken) };
   }
 
   async *all(query: string): AsyncGenerator<SagaSummary> {
@@ -83,50 +85,42 @@ export class Finder {
     } while (cursor);
   }
 
-  /** Notes the runs that a retry, reset or restart has replaced with another. */
-  private async noteReplaced(sagas: SagaSummary[]) {
-    if (sagas.length === 0) return;
-    const query = `${attributes.takesOver.name} = 'yes' AND WorkflowId IN (${sagas.map(({ id }) => quoted(id)).join(', ')})`;
-    const takenOver = new Set<string>();
-    for await (const { workflowId } of this.client.workflow.list({ query })) takenOver.add(workflowId);
+  /** Notes the closed runs that a retry, reset or restart has replaced with another. */
+  private async noteReplaced(closed: SagaSummary[]) {
+    // One query vouches for all finished runs. It cannot for a stopped one, since a reset terminates a run
+    // before its successor can say that it takes over.
+    const vouched = new Set(
+      closed.filter(({ id, stopped }) => !stopped && isSearchable(id)).map(({ id }) => id),
+    );
+    if (vouched.size > 0) {
+      const query = `${attributes.takesOver.name} = 'yes' AND WorkflowId IN (${[...vouched].map(quoted).join(', ')})`;
+      for await (const { execution } of allRows(this.client, query)) vouched.delete(execution!.workflowId!);
+    }
     const note = async ({ id, runId }: SagaSummary) => {
-      const current = await this.client.workflow
-        .getHandle(id)
-        .describe()
-        .catch((error: unknown) => {
-          if (!(error instanceof WorkflowNotFoundError)) throw error;
-        });
-      if (current?.runId !== runId) this.replacedRuns.add(runId);
+      const current = await describeRun(this.client, id).catch(orIfNotFound(undefined));
+      if (current?.workflowExecutionInfo?.execution?.runId !== runId) this.replacedRuns.add(runId);
     };
     await pMap(
-      // A reset terminates a run before its successor can say that it takes over.
-      sagas.filter(({ id, stopped }) => stopped || takenOver.has(id)),
+      closed.filter(({ id, stopped }) => stopped || !vouched.has(id)),
       note,
       { concurrency: 10 },
     );
   }
 
-  private rows(query: string, pageSize: number, nextPageToken?: Uint8Array) {
-    const { namespace } = this.client.options;
-
-    return this.client.workflowService.listWorkflowExecutions({ namespace, query, pageSize, nextPageToken });
-  }
-
   private async marksStalled() {
     const query = `ExecutionStatus = 'Running' AND ${STALLED} IS NOT NULL`;
-    return (this.serverMarksStalled ??= await isValidQuery(this.rows(query, 1)));
+    return (this.serverMarksStalled ??= await isValidQuery(listRows(this.client, query, 1)));
   }
 }
 
 function summaryOf(row: Row): SagaSummary {
-  const attribute = (name: string) => {
-    const payload = row.searchAttributes?.indexedFields?.[name];
-    return payload ? [defaultPayloadConverter.fromPayload<string | string[]>(payload)].flat()[0] : undefined;
-  };
+  const attribute = (name: string) => attributeIn(row.searchAttributes?.indexedFields?.[name]);
   const running = row.status === Execution.WORKFLOW_EXECUTION_STATUS_RUNNING;
-  const stopped = running
-    ? !!attribute(STALLED)
-    : row.status !== Execution.WORKFLOW_EXECUTION_STATUS_COMPLETED;
+  // What a workflow does after its saga has finished is no concern of the saga's.
+  const finished = attribute(attributes.status.name) && !attribute(attributes.unfinished.name);
+  const stalled = !finished && running && !!attribute(STALLED);
+  const stopped =
+    stalled || (!finished && !running && row.status !== Execution.WORKFLOW_EXECUTION_STATUS_COMPLETED);
   const stoppedAt = stopped ? tsToDate(row.closeTime ?? row.startTime!).toISOString() : undefined;
   return {
     id: row.execution!.workflowId!,
@@ -139,5 +133,6 @@ function summaryOf(row: Row): SagaSummary {
     reason: attribute(attributes.reason.name),
     since: attribute(attributes.openSince.name) ?? stoppedAt,
     stopped,
+    stalled,
   };
 }

@@ -3,6 +3,7 @@ import type { Client } from '@temporalio/client';
 import { encodeSearchAttributeIndexedValueType } from '@temporalio/common/lib/search-attributes';
 import { attributes } from '../model/protocol.js';
 import { grpc, grpcCodeOf, isValidQuery } from './errors.js';
+import { countRows } from './visibility.js';
 
 const keys = Object.values(attributes);
 const PROPAGATION_MS = 70_000;
@@ -31,7 +32,7 @@ export async function registerAttributes(client: Client): Promise<void> {
 
 function areKnown(client: Client): Promise<boolean> {
   const query = `ExecutionStatus = 'Terminated' AND ${keys.map(({ name }) => `${name} IS NULL`).join(' AND ')}`;
-  return isValidQuery(client.workflow.count(query));
+  return isValidQuery(countRows(client, query));
 }
 
 function notRegistered(cause?: unknown) {

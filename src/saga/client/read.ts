@@ -1,31 +1,44 @@
 import type { Client } from '@temporalio/client';
-import { decodeOptionalFailureToOptionalError } from '@temporalio/common/lib/internal-non-workflow/codec-helpers';
+import { optionalTsToMs } from '@temporalio/common/time';
 import proto from '@temporalio/proto';
 import { receiptInFailure } from '../model/call.js';
-import { abandon, entryId, stateOf } from '../model/journal.js';
+import { abandon, entryId, isHeld, stateOf, withWorkflowOpen } from '../model/journal.js';
 import { describeCause, type SagaState } from '../model/state.js';
-
+import { unpackResults } from '../model/values.js';
+import { walkDescription } from './decode.js';
+import type { RunHistory } from './history.js';
 import { STALLED } from './list.js';
-import { readRun } from './runs.js';
+import { decoderFor, describeRun } from './runs.js';
 
 const { PendingActivityState } = proto.temporal.api.enums.v1;
 
-export async function readState(client: Client, sagaId: string): Promise<SagaState> {
-  const run = await readRun(client, sagaId);
-  if (run.stopped)
-    return withWorkflowOpen(stateOf(abandon(run.journal)), run.stopped.at, describeCause(run.stopped));
-  if (run.closed) return stateOf(run.journal);
+/** The state of a saga: its journal, and what only the server knows of its current run. */
+export async function stateOfRun(client: Client, run: RunHistory): Promise<SagaState> {
+  const state = await (
+    run.stopped ? stoppedState : run.closed || run.journal.finished ? endState : liveState
+  )(client, run);
+  return unpackResults(client.options.loadedDataConverter.payloadConverter, state);
+}
 
-  // History is silent about an activity until its last try, and about a task that keeps failing.
-  const { raw, startTime } = await client.workflow.getHandle(sagaId).describe();
-  for (const pending of raw.pendingActivities ?? []) {
-    const ref = run.activities.get(pending.activityId!);
+const endState = async (_client: Client, run: RunHistory) => stateOf(run.journal);
+
+async function stoppedState(client: Client, run: RunHistory) {
+  const isBusy = isHeld(run.journal) && isAhead(await busyUntil(client, run));
+  const state = withHold(stateOf({ ...abandon(run.journal), blocked: undefined }), isBusy);
+  return withWorkflowOpen(state, { since: run.stopped!.at, lastError: describeCause(run.stopped!) });
+}
+
+/** History is silent about an activity until its last try, and about a task that keeps failing. */
+async function liveState(client: Client, run: RunHistory) {
+  const decoder = decoderFor(client, run.sagaId);
+  const { pendingActivities, workflowExecutionInfo } = await describeRun(client, run.sagaId, run.runId);
+  await decoder.retrieve({ pendingActivities }, walkDescription);
+  for (const pending of pendingActivities) {
+    const activityId = pending.activityId!;
+    const ref = run.activities.get(activityId);
     const entry = ref && run.journal.entries[entryId(ref)];
     if (entry?.outcome !== 'running') continue;
-    const failure = await decodeOptionalFailureToOptionalError(
-      client.options.loadedDataConverter,
-      pending.lastFailure,
-    );
+    const failure = await decoder.remark(pending.lastFailure, { activityId, isLocal: false });
     // Between tries, the number is that of the next one.
     const isWaiting = pending.state === PendingActivityState.PENDING_ACTIVITY_STATE_SCHEDULED;
     entry.attempts += (pending.attempt ?? 1) - Number(isWaiting);
@@ -33,13 +46,32 @@ export async function readState(client: Client, sagaId: string): Promise<SagaSta
       entry.error = receiptInFailure(failure)?.error ?? { code: 'no_answer', detail: failure.message };
     if (entry.open && entry.error) entry.open.lastError = describeCause(entry.error);
   }
-  const state = stateOf(run.journal);
-  if (!raw.workflowExecutionInfo?.searchAttributes?.indexedFields?.[STALLED]) return state;
-  const { at = startTime.toISOString(), message = '' } = run.lastTaskFailure ?? {};
-  return withWorkflowOpen(state, at, describeCause({ code: 'stalled', detail: message }));
+  const isCalling = [...run.activities.values()].some(
+    (ref) => run.journal.entries[entryId(ref)]?.outcome === 'running',
+  );
+  const state = withHold(stateOf(run.journal), isCalling || isAhead(run.start?.resumes?.busyUntil));
+  if (!workflowExecutionInfo?.searchAttributes?.indexedFields?.[STALLED]) return state;
+  const { at = run.lastEventAt, message = '' } = run.lastTaskFailure ?? {};
+  return withWorkflowOpen(state, {
+    since: at,
+    lastError: describeCause({ code: 'stalled', detail: message }),
+  });
 }
 
-function withWorkflowOpen(state: SagaState, since: string, lastError: string): SagaState {
-  const item = { step: 'workflow', action: state.committed ? 'do' : 'undo', since, lastError } as const;
-  return { ...state, status: 'needs_attention', open: [...state.open, item] };
+/** Whoever sees `held` may settle things by hand, so it is shown only when no call can do the same. */
+const withHold = (state: SagaState, isBusy: boolean): SagaState =>
+  state.held && isBusy ? { ...state, held: undefined, holding: true } : state;
+
+const isAhead = (time?: string) => time !== undefined && Date.parse(time) > Date.now();
+
+/** When the last call of a stopped run will have timed out, if that is still to come. Nobody hears it end. */
+export async function busyUntil(client: Client, run: RunHistory): Promise<string | undefined> {
+  const { pendingActivities } = await describeRun(client, run.sagaId, run.runId);
+  const ends = pendingActivities
+    .filter(({ state }) => state !== PendingActivityState.PENDING_ACTIVITY_STATE_SCHEDULED)
+    .map(({ lastStartedTime, activityOptions }) => {
+      const startedAt = optionalTsToMs(lastStartedTime) ?? 0;
+      return new Date(startedAt + (optionalTsToMs(activityOptions?.startToCloseTimeout) ?? 0)).toISOString();
+    });
+  return [...ends, run.start?.resumes?.busyUntil].filter(isAhead).sort().at(-1);
 }

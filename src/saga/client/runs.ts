@@ -1,55 +1,112 @@
+import { isDeepStrictEqual } from 'node:util';
 import { isGrpcServiceError, type Client } from '@temporalio/client';
-import { abandon, apply, isUndecided, merge, type Journal } from '../model/journal.js';
+import { abandon, apply, isUndecidedPivot, merge, type Journal } from '../model/journal.js';
+import { pack } from '../model/values.js';
+import { Decoder, walkHistory } from './decode.js';
 import { grpc, orIfNotFound, SagaNotFound } from './errors.js';
-import { readHistory, type RunHistory } from './history.js';
-import { quoted } from './list.js';
+import { readHistory, type Event, type RunHistory } from './history.js';
+import { allRows, quoted, searchablePrefix } from './visibility.js';
 
-/** A run's history, by default the id's current one. If it has yet to recall other runs, that is done for it. */
+export const decoderFor = ({ options }: Client, sagaId: string) =>
+  new Decoder(options.loadedDataConverter, options.namespace, sagaId);
+
+/** A run's history, by default the id's current one, with what other runs know and it has yet to recall. */
 export async function readRun(client: Client, sagaId: string, runId?: string): Promise<RunHistory> {
-  const run = await readAlone(client, sagaId, runId);
-  return run.behind ? { ...run, journal: await joinRuns(client, sagaId, run) } : run;
+  return withOtherRuns(client, await readAlone(client, sagaId, runId));
 }
 
-/** Only what this run's own history says. */
-export async function readAlone(client: Client, sagaId: string, runId?: string) {
-  const { events } = await client.workflow
-    .getHandle(sagaId, runId)
-    .fetchHistory()
-    .catch((error: unknown) => {
-      // A namespace that does not exist has the same status.
-      const isMissing =
-        isGrpcServiceError(error) &&
-        error.code === grpc.notFound &&
-        !/Namespace \S+ is not found/.test(error.message);
-      throw isMissing ? new SagaNotFound(sagaId) : error;
-    });
-  return readHistory(events ?? [], client.options.loadedDataConverter);
+/** Only what this run's own history says. With a `workflowType`, a workflow of another type is not found. */
+export async function readAlone(client: Client, sagaId: string, runId?: string, workflowType?: string) {
+  const events = await fetchEvents(client, sagaId, runId);
+  const actualType = events[0]?.workflowExecutionStartedEventAttributes?.workflowType?.name;
+  if (workflowType && actualType !== workflowType) throw new SagaNotFound(sagaId);
+  const decoder = decoderFor(client, sagaId);
+  await decoder.retrieve({ history: { events } }, walkHistory);
+  return readHistory(sagaId, events, decoder);
 }
 
-async function joinRuns(client: Client, sagaId: string, own: RunHistory): Promise<Journal> {
-  // Lists lag, but a history names the run that it takes over from.
-  const runIds = new Set([own.predecessor]);
-  for await (const { runId } of client.workflow.list({ query: `WorkflowId = ${quoted(sagaId)}` }))
-    runIds.add(runId);
-  const others: RunHistory[] = [];
-  for (const runId of runIds) {
-    if (!runId || runId === own.runId) continue;
-    const other = await readAlone(client, sagaId, runId).catch(orIfNotFound(undefined));
-    if (other) others.push(other);
-    runIds.add(other?.predecessor);
-  }
-  others.sort((a, b) => a.lastEventAt.localeCompare(b.lastEventAt));
+export async function fetchEvents(client: Client, sagaId: string, runId?: string): Promise<Event[]> {
+  const { events } = await client.workflow.getHandle(sagaId, runId).fetchHistory().catch(notFoundAs(sagaId));
+  return events ?? [];
+}
 
+/** Unlike the SDK's `describe`, it decodes nothing, and so works for a run that cannot be decrypted. */
+export function describeRun(
+  { workflowService, options: { namespace } }: Client,
+  sagaId: string,
+  runId?: string,
+) {
+  return workflowService
+    .describeWorkflowExecution({ namespace, execution: { workflowId: sagaId, runId } })
+    .catch(notFoundAs(sagaId));
+}
+
+const notFoundAs =
+  (sagaId: string) =>
+  (error: unknown): never => {
+    // A namespace that does not exist has the same status.
+    const isMissing =
+      isGrpcServiceError(error) &&
+      error.code === grpc.notFound &&
+      !/Namespace \S+ is not found/.test(error.message);
+    throw isMissing ? new SagaNotFound(sagaId) : error;
+  };
+
+export async function withOtherRuns(client: Client, own: RunHistory): Promise<RunHistory> {
+  if (!own.behind) return own;
+  const others = await otherRuns(client, own);
   const runs = [...others, own];
-  const journal = runs.map((run) => (run === own ? run.journal : abandon(run.journal))).reduce(merge);
-  // What a resume asked for holds from its start, whether or not a worker has seen it.
-  for (const { resumes } of runs.flatMap((run) => run.start ?? [])) {
-    if (!resumes) continue;
-    const { reason, intervention } = resumes;
-    if (!journal.committed && !Object.values(journal.entries).some(isUndecided))
+  const journal: Journal = [...others.map((run) => abandon(run.journal)), own.journal].reduce(merge);
+  // What a takeover asked for holds from its start, whether or not a worker has seen it.
+  for (const { start, isPlaceholder } of runs) {
+    if (!start?.resumes || isPlaceholder) continue;
+    const { reason, intervention } = start.resumes;
+    if (!journal.committed && !Object.values(journal.entries).some(isUndecidedPivot))
       apply(journal, { type: 'aborted', reason });
     if (intervention && intervention.at > (journal.control?.at ?? ''))
       apply(journal, { type: 'controlled', intervention });
   }
-  return journal;
+  const firstArgs = journal.firstArgs ?? packedArgs(client, runs[0]!.args);
+  const isSame = isDeepStrictEqual(firstArgs, packedArgs(client, own.args));
+  return {
+    ...own,
+    journal: { ...journal, firstArgs: isSame ? undefined : firstArgs, blocked: own.journal.blocked },
+  };
+}
+
+export const packedArgs = ({ options }: Client, args: unknown[]) =>
+  args.map((arg) => pack(options.loadedDataConverter.payloadConverter, arg).packed);
+
+/** The id's other runs that Temporal still keeps, oldest first. */
+async function otherRuns(client: Client, own: RunHistory) {
+  const runs = [own];
+  const runIds = new Set<string | undefined>();
+  let hasSearched = false;
+  // A history names the run that it takes over from. The visibility store lags and may be down, so it is
+  // asked only where that is not enough.
+  for (const run of runs) {
+    const found = [run.predecessor];
+    if (run.unlinked && !hasSearched) found.push(...(await searchRunIds(client, own)));
+    hasSearched ||= run.unlinked;
+    for (const runId of found) {
+      if (!runId || runId === own.runId || runIds.has(runId)) continue;
+      runIds.add(runId);
+      const other = await readAlone(client, own.sagaId, runId, own.workflowType).catch(
+        orIfNotFound(undefined),
+      );
+      if (other) runs.push(other);
+    }
+  }
+  return runs.slice(1).sort((a, b) => a.lastEventAt.localeCompare(b.lastEventAt));
+}
+
+async function searchRunIds(client: Client, { sagaId, workflowType }: RunHistory) {
+  const prefix = searchablePrefix(sagaId);
+  const query = prefix
+    ? `WorkflowId ${prefix === sagaId ? '=' : 'STARTS_WITH'} ${quoted(prefix)}`
+    : `WorkflowType = ${quoted(workflowType)}`;
+  const runIds = [];
+  for await (const { execution } of allRows(client, query))
+    if (execution!.workflowId === sagaId) runIds.push(execution!.runId!);
+  return runIds;
 }

@@ -1,27 +1,33 @@
+import { setTimeout } from 'node:timers/promises';
 import { isDeepStrictEqual } from 'node:util';
-import { WorkflowExecutionAlreadyStartedError, type Client, type WorkflowOptions } from '@temporalio/client';
-import { isOutstanding } from '../model/journal.js';
-import type { Policy } from '../model/policy.js';
+import type { Client, WorkflowOptions } from '@temporalio/client';
+import { isHeld, isOutstanding } from '../model/journal.js';
+import { bounded, mistakeIn, type Policy } from '../model/policy.js';
 import {
   attributes,
-  memoFields,
+  ON_HOLD,
   updates,
   type CancelAnswer,
   type Control,
   type Resolution,
+  type Retry,
   type Signature,
-  type StartMemo,
 } from '../model/protocol.js';
-import { refOf, type Intervention, type SagaState, type Status } from '../model/state.js';
+import { refOf, type SagaState, type Status } from '../model/state.js';
+import { pack, unpack } from '../model/values.js';
 import type { Steps } from '../workflow/steps.js';
-import { orIfNotFound, SagaRejection } from './errors.js';
-import type { RunHistory } from './history.js';
-import { Finder, quoted, type Page } from './list.js';
+import { grpc, grpcCodeOf, orIfNotFound, SagaRejection } from './errors.js';
+import { Finder, type Page } from './list.js';
 import { registerAttributes } from './namespace.js';
-import { readState } from './read.js';
-import { readAlone, readRun } from './runs.js';
+import { stateOfRun } from './read.js';
+import { packedArgs, readAlone, withOtherRuns } from './runs.js';
+import { startRun } from './start.js';
+import { takeOver } from './takeover.js';
 import { sendUpdate } from './update.js';
+import { countRows, quoted } from './visibility.js';
 import { waitForEnd, type WaitOptions } from './wait.js';
+
+const MAX_JUST_STARTED = 10_000;
 
 export interface SagaClientOptions {
   workflowType: string;
@@ -41,11 +47,15 @@ export type StartOptions = Pick<
 export class SagaClient {
   private readonly finder: Finder;
   private preparing?: Promise<void>;
+  /** Ids that are known to be of our workflow type, which saves a `wait` after a `start` one read. */
+  private readonly justStarted = new Set<string>();
 
   constructor(
     private readonly client: Client,
     private readonly options: SagaClientOptions,
   ) {
+    const mistake = mistakeIn(options.policy ?? {});
+    if (mistake) throw new TypeError(`policy: ${mistake}`);
     this.finder = new Finder(client);
   }
 
@@ -60,27 +70,53 @@ export class SagaClient {
   /** Starts a saga at most once. The same id with other arguments is a `SagaRejection`. */
   async start(id: string, args: unknown[], options?: StartOptions): Promise<'started' | 'exists'> {
     const { workflowType, taskQueue, policy, steps } = this.options;
-    const memo = { policy, steps: steps && policy?.mode === 'express' ? Object.keys(steps) : undefined };
-    const run = { workflowType, taskQueue, args };
-    if (await this.startRun(id, run, memo, { ...options, workflowIdReusePolicy: 'REJECT_DUPLICATE' }))
+    const memo = {
+      sagaStartedAt: new Date().toISOString(),
+      policy: policy && bounded(policy),
+      steps: steps && policy?.mode === 'express' ? Object.keys(steps) : undefined,
+    };
+    const run = { sagaId: id, workflowType, taskQueue, args };
+    const start = () =>
+      startRun(this.client.workflow, run, memo, { ...options, workflowIdReusePolicy: 'REJECT_DUPLICATE' });
+    // Preparing asks the visibility store, which may be down while the rest of Temporal works.
+    const isStarted = await start().catch((error: unknown) =>
+      grpcCodeOf(error) === grpc.invalidArgument ? this.prepare().then(start) : Promise.reject(error),
+    );
+    if (isStarted) {
+      if (this.justStarted.size >= MAX_JUST_STARTED) this.justStarted.clear();
+      this.justStarted.add(id);
       return 'started';
-    const stored = (await readAlone(this.client, id)).args;
-    if (isDeepStrictEqual(stored, JSON.parse(JSON.stringify(args)))) return 'exists';
+    }
+    const stored = await this.read(id).catch(orIfNotFound(undefined));
+    const firstArgs = stored && (stored.journal.firstArgs ?? packedArgs(this.client, stored.args));
+    if (isDeepStrictEqual(firstArgs, packedArgs(this.client, args))) return 'exists';
     throw new SagaRejection('conflict', 'This id was used before, with other content');
   }
 
   exists(id: string): Promise<boolean> {
-    return readAlone(this.client, id).then(() => true, orIfNotFound(false));
+    return this.readAlone(id).then(() => true, orIfNotFound(false));
   }
 
   /** The state and the log, from event history. Needs no worker. */
-  state(id: string): Promise<SagaState> {
-    return readState(this.client, id);
+  async state(id: string): Promise<SagaState> {
+    return (await this.describe(id)).state;
+  }
+
+  /** The state, and the arguments that the saga was started with. */
+  async describe(id: string): Promise<{ state: SagaState; args: unknown[] }> {
+    const own = await this.readAlone(id);
+    // What keeps a run from reading the earlier ones may keep us from it too, and its state says so.
+    const run = await withOtherRuns(this.client, own).catch((error: unknown) =>
+      own.journal.blocked ? own : Promise.reject(error),
+    );
+    const args = run.journal.firstArgs?.map((arg) => unpack(this.payloadConverter, arg)) ?? run.args;
+    return { state: await stateOfRun(this.client, run), args };
   }
 
   /** The state as soon as the saga is confirmed or cancelled, or as it stands when the time is up. */
   wait(id: string, options?: WaitOptions): Promise<SagaState> {
-    return waitForEnd(this.client, id, options);
+    const isOurs = this.justStarted.delete(id);
+    return waitForEnd(this.client, { id, isOurs, read: () => this.state(id) }, options);
   }
 
   /** A page of sagas, open ones first. Lists lag a little behind `state`. */
@@ -108,20 +144,16 @@ export class SagaClient {
   /** How many sagas are `pending` or `compensating`. */
   async countInFlight(): Promise<number> {
     const inFlight = `${attributes.status.name} IN ('pending', 'compensating')`;
-    return (
-      await this.client.workflow.count(
-        `${await this.query()} AND ExecutionStatus = 'Running' AND ${inFlight}`,
-      )
-    ).count;
+    return countRows(this.client, `${await this.query()} AND ExecutionStatus = 'Running' AND ${inFlight}`);
   }
 
   /** Says `undoing` only when that is certain. Waits for a worker, and for the answer to a pivot. */
   async cancel(id: string): Promise<CancelAnswer> {
     for (;;) {
-      const run = await readRun(this.client, id);
+      const run = await this.read(id);
       if (run.journal.committed) return 'committed';
       if (run.stopped) {
-        await this.resume(id, run);
+        await takeOver(this.client, run);
         continue;
       }
       if (run.journal.reason) return 'undoing';
@@ -132,36 +164,68 @@ export class SagaClient {
   }
 
   /** Tries what is open again, lifts a hold, and finishes a stopped run from its history. */
-  async retry(id: string, signature: Signature = {}): Promise<void> {
-    const run = await readRun(this.client, id);
-    const { committed, reason, entries } = run.journal;
-    if (run.stopped) await this.resume(id, run, { action: 'retry', ...signature });
-    else if (!run.closed && (committed || reason || Object.values(entries).some(isOutstanding))) {
-      await sendUpdate(this.client, id, updates.retry, signature);
+  async retry(id: string, request: Retry = {}): Promise<void> {
+    const { unlessHeld, ...signature } = request;
+    const run = await this.read(id);
+    const { committed, finished, reason, entries } = run.journal;
+    if (unlessHeld && isHeld(run.journal) && !finished) throw new SagaRejection('conflict', ON_HOLD);
+    if (run.stopped) await takeOver(this.client, run, { action: 'retry', ...signature });
+    else if (
+      !run.closed &&
+      !finished &&
+      (committed || reason || Object.values(entries).some(isOutstanding))
+    ) {
+      await sendUpdate(this.client, id, updates.retry, request);
     }
   }
 
   /** Stops all tries until a retry. Resolves once none is running. */
   async hold(id: string, signature: Signature = {}): Promise<void> {
-    const run = await readRun(this.client, id);
-    if (run.stopped) await this.resume(id, run, { action: 'hold', ...signature });
-    const running = (await this.state(id)).log.filter(({ outcome, error }) => outcome === 'running' && error);
+    const run = await this.read(id);
+    if (run.stopped)
+      await takeOver(this.client, run, isHeld(run.journal) ? undefined : { action: 'hold', ...signature });
+    const current = await this.read(id);
+    const { log } = await stateOfRun(this.client, current);
+    const running = log.filter(({ outcome, error }) => outcome === 'running' && error);
     const request: Control = {
       ...signature,
       errors: running.map((entry) => ({ ...refOf(entry), error: entry.error })),
     };
     if (!(await sendUpdate(this.client, id, updates.hold, request)) && !run.stopped)
       throw new SagaRejection('conflict', 'Nothing is open');
+    // A call of a stopped run reports to nobody, so all that can be done is to wait out its timeout.
+    const busyUntil = current.start?.resumes?.busyUntil;
+    while (busyUntil && Date.now() < Date.parse(busyUntil)) await setTimeout(100);
   }
 
   /** Records that a person settled a step. With an `outcome`, it also decides an approval. */
   async resolve(id: string, resolution: Resolution): Promise<void> {
-    if (await sendUpdate(this.client, id, updates.resolve, resolution)) return;
-    const { stopped } = await readAlone(this.client, id);
-    throw new SagaRejection(
-      'conflict',
-      stopped ? 'The run has stopped: hold or retry it first' : 'Nothing is open',
-    );
+    const { step, item, by, result } = resolution;
+    const { stopped, journal } = await this.read(id);
+    if (stopped) {
+      const entries = Object.values(journal.entries).filter(
+        (entry) => entry.step === step && entry.item === item,
+      );
+      if (!isHeld(journal) && !entries.some(isOutstanding))
+        throw new SagaRejection('conflict', 'The run has stopped: hold or retry it first');
+      // A new run must record it, and must call nobody before that.
+      await this.hold(id, { by });
+    }
+    const request = { ...resolution, result: pack(this.payloadConverter, result).packed };
+    if (!(await sendUpdate(this.client, id, updates.resolve, request)))
+      throw new SagaRejection('conflict', 'Nothing is open');
+  }
+
+  private get payloadConverter() {
+    return this.client.options.loadedDataConverter.payloadConverter;
+  }
+
+  private readAlone(id: string) {
+    return readAlone(this.client, id, undefined, this.options.workflowType);
+  }
+
+  private async read(id: string) {
+    return withOtherRuns(this.client, await this.readAlone(id));
   }
 
   private async query(status?: Status) {
@@ -169,46 +233,5 @@ export class SagaClient {
     const { workflowType, taskQueue } = this.options;
     const ours = `WorkflowType = ${quoted(workflowType)} AND TaskQueue = ${quoted(taskQueue)}`;
     return `${ours} AND ${await this.finder.withStatus(status)}`;
-  }
-
-  /** Starts a run that takes over from a stopped one, unless somebody else just did. */
-  private async resume(id: string, run: RunHistory, request?: Omit<Intervention, 'at'>) {
-    const { runId, stopped } = run;
-    const { at, ...reason } = stopped!;
-    const { staticSummary } = await this.client.workflow.getHandle(id, runId).describe();
-    const intervention = request && { ...request, at: new Date().toISOString() };
-    const memo = { ...run.start, resumes: { runId, reason, intervention } };
-    const options = {
-      staticSummary: await staticSummary(),
-      workflowIdReusePolicy: 'ALLOW_DUPLICATE_FAILED_ONLY',
-    } as const;
-    await this.startRun(id, run, memo, options);
-  }
-
-  private async startRun(
-    workflowId: string,
-    { workflowType, taskQueue, args }: Pick<RunHistory, 'workflowType' | 'taskQueue' | 'args'>,
-    memo: StartMemo,
-    options: Partial<WorkflowOptions>,
-  ): Promise<boolean> {
-    await this.prepare();
-    try {
-      await this.client.workflow.start(workflowType, {
-        ...options,
-        workflowId,
-        taskQueue,
-        args,
-        memo: { [memoFields.start]: memo },
-        typedSearchAttributes: [
-          { key: attributes.status, value: 'pending' },
-          { key: attributes.unfinished, value: 'yes' },
-          ...(memo.resumes ? [{ key: attributes.takesOver, value: 'yes' }] : []),
-        ],
-      });
-      return true;
-    } catch (error) {
-      if (error instanceof WorkflowExecutionAlreadyStartedError) return false;
-      throw error;
-    }
   }
 }

@@ -1,6 +1,7 @@
 import type { Client } from '@temporalio/client';
 import { hasEnded, type SagaState } from '../model/state.js';
-import { readState } from './read.js';
+import { unpackResults } from '../model/values.js';
+import type { SagaResult } from '../workflow/run-saga.js';
 
 export interface WaitOptions {
   /** Default 60 s. */
@@ -11,7 +12,12 @@ export interface WaitOptions {
   signal?: AbortSignal;
 }
 
-export async function waitForEnd(client: Client, id: string, options: WaitOptions = {}): Promise<SagaState> {
+/** `isOurs`: the workflow is known to be of the saga's type, so its result can be believed. */
+export async function waitForEnd(
+  client: Client,
+  { id, isOurs, read }: { id: string; isOurs: boolean; read: () => Promise<SagaState> },
+  options: WaitOptions = {},
+): Promise<SagaState> {
   const { timeoutMs = 60_000, checkEveryMs = 500, signal } = options;
   const deadline = Date.now() + timeoutMs;
   let result: SagaState | undefined;
@@ -22,10 +28,11 @@ export async function waitForEnd(client: Client, id: string, options: WaitOption
   // A workflow that returns what `runSaga` gave it saves us the read. Any other end is read like a timeout.
   client
     .withDeadline(deadline, () => client.workflow.result(id))
-    .then((returned?: Partial<SagaState>) => {
-      if (returned?.log && returned.status) result = returned as SagaState;
-      wake();
-    }, nudge);
+    .then((returned?: Partial<SagaResult>) => {
+      if (returned?.log && returned.status && !returned.abridged)
+        result = unpackResults(client.options.loadedDataConverter.payloadConverter, returned as SagaState);
+    })
+    .then(nudge, nudge);
 
   signal?.addEventListener('abort', nudge);
   try {
@@ -38,7 +45,7 @@ export async function waitForEnd(client: Client, id: string, options: WaitOption
         );
       });
       clearTimeout(timer);
-      const state = result ?? (await readState(client, id));
+      const state = isOurs && result ? result : await read().then((state) => result ?? state);
       if (hasEnded(state) || Date.now() >= deadline || signal?.aborted) return state;
     }
   } finally {

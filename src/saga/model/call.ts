@@ -7,6 +7,13 @@ export interface Call extends StepRef {
   key: string;
   /** The workflow id. */
   sagaId: string;
+  /**
+   * When the saga began. It tells this saga from an earlier one of the same id, whose history has expired
+   * and whose keys are the same. Absent for a saga that version 0.1 started.
+   */
+  sagaStartedAt?: string;
+  /** How long this try may take. */
+  timeoutMs?: number;
   /** Set on the step whose answer decides the saga's direction. */
   pivot?: true;
   /** The run that scheduled this call. Never make it part of a key. */

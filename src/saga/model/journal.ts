@@ -18,6 +18,8 @@ export interface Entry extends LogEntry {
   role?: 'pivot' | 'owed';
   /** A try said that only a person can tell what to do. */
   doubted?: true;
+  /** It has been tried since an operator last asked for a retry. */
+  tried?: boolean;
   /** `onlyHeld`: it is open for no other reason than a hold. */
   open?: { since: string; lastError: string; onlyHeld?: boolean };
 }
@@ -28,9 +30,17 @@ export interface Journal {
   finished: boolean;
   reason?: Reason;
   startedAt?: string;
+  /** See `Call`. */
+  sagaStartedAt?: string;
+  /** The first run's arguments, packed. Set only if a later run was given others. */
+  firstArgs?: unknown[];
+  /** The run cannot read what earlier runs did, and so cannot move. */
+  blocked?: { since: string; lastError: string };
+  /** In express mode, the steps that a lost run may have done, once a run has worked that out. */
+  inDoubt?: string[];
   /** Some run was in express mode, so steps may have run that no history shows. */
   express?: boolean;
-  /** The latest retry or hold. `unlogged` while it waits for an entry to show on. */
+  /** The latest retry or hold, or the resolve that ended a hold. `unlogged` while it waits for an entry to show on. */
   control?: Intervention & { unlogged?: boolean };
 }
 
@@ -39,7 +49,8 @@ export type Fact =
   | { type: 'ended'; receipt: Receipt }
   | { type: 'stuck'; ref: StepRef; at: string; lastError: string; onlyHeld?: boolean }
   | { type: 'controlled'; intervention: Intervention }
-  | { type: 'resolved'; ref: StepRef; intervention: Intervention; result?: unknown }
+  | { type: 'resolved'; ref: StepRef; intervention: Intervention; result?: unknown; endsHold?: boolean }
+  | { type: 'blocked'; at: string; lastError: string }
   | { type: 'aborted'; reason: Reason }
   | { type: 'committed' }
   | { type: 'finished' }
@@ -66,6 +77,8 @@ export const isUndecided = (entry: Entry | undefined) =>
 export const isOutstanding = (entry: Entry) =>
   isUndecided(entry) || (entry.role === 'owed' && !verdictOf(entry));
 
+export const isUndecidedPivot = (entry: Entry) => entry.role === 'pivot' && isUndecided(entry);
+
 export const isHeld = (journal: Journal) => journal.control?.action === 'hold';
 
 export function apply(journal: Journal, fact: Fact): void {
@@ -73,13 +86,20 @@ export function apply(journal: Journal, fact: Fact): void {
   switch (fact.type) {
     case 'started':
       return change(journal, fact.ref, fact.at, (entry) => {
-        Object.assign(entry, { outcome: 'running', at: fact.at, input: fact.input });
+        Object.assign(entry, { outcome: 'running', at: fact.at, input: fact.input, tried: true });
         if (fact.pivot) entry.role ??= 'pivot';
       });
     case 'ended':
       return change(journal, fact.receipt, fact.receipt.at, (entry) => {
         const { outcome, at, attempts, result, error } = fact.receipt;
-        Object.assign(entry, { outcome, at, result, error, attempts: entry.attempts + attempts });
+        Object.assign(entry, {
+          outcome,
+          at,
+          result,
+          error,
+          attempts: entry.attempts + attempts,
+          tried: true,
+        });
         if (fact.receipt.halt === 'person') entry.doubted = true;
         if (entry.open && error) entry.open.lastError = describeCause(error);
       });
@@ -91,12 +111,18 @@ export function apply(journal: Journal, fact: Fact): void {
       return change(journal, fact.ref, fact.intervention.at, (entry) => {
         Object.assign(entry, { outcome: 'resolved', at: fact.intervention.at, result: fact.result });
         sign(entry, fact.intervention);
+        if (fact.endsHold) journal.control = fact.intervention;
       });
+    case 'blocked':
+      journal.blocked = { since: fact.at, lastError: fact.lastError };
+      return;
     case 'controlled': {
       const outstanding = Object.values(journal.entries).filter(isOutstanding);
       for (const entry of outstanding) {
         sign(entry, fact.intervention);
-        if (entry.open?.onlyHeld && fact.intervention.action === 'retry') delete entry.open;
+        if (!entry.open || fact.intervention.action !== 'retry') continue;
+        if (entry.outcome !== 'running') entry.tried = false;
+        if (entry.open.onlyHeld) delete entry.open;
       }
       journal.control = { ...fact.intervention, unlogged: outstanding.length === 0 };
       return;
@@ -109,7 +135,7 @@ export function apply(journal: Journal, fact: Fact): void {
       journal[fact.type] = true;
       return;
     case 'recalled':
-      Object.assign(journal, merge(fact.journal, journal));
+      Object.assign(journal, merge(fact.journal, journal), { blocked: undefined });
   }
 }
 
@@ -153,7 +179,9 @@ export function merge(earlier: Journal, later: Journal): Journal {
   for (const [id, entry] of Object.entries(later.entries)) {
     const known = entries[id];
     if (verdictOf(known)) continue;
-    entries[id] = verdictOf(entry) ? entry : { ...known, ...entry, open: entry.open ?? known?.open };
+    entries[id] = verdictOf(entry)
+      ? entry
+      : { ...known, ...entry, open: entry.open ?? known?.open, tried: entry.tried || known?.tried };
   }
   const committed = earlier.committed || later.committed;
   return {
@@ -162,13 +190,26 @@ export function merge(earlier: Journal, later: Journal): Journal {
     finished: later.finished,
     reason: committed ? undefined : (earlier.reason ?? later.reason),
     startedAt: earlier.startedAt ?? later.startedAt,
+    sagaStartedAt: earlier.sagaStartedAt ?? later.sagaStartedAt,
+    firstArgs: earlier.firstArgs ?? later.firstArgs,
+    inDoubt: earlier.inDoubt ?? later.inDoubt,
     express: earlier.express || later.express,
     control: (earlier.control?.at ?? '') > (later.control?.at ?? '') ? earlier.control : later.control,
   };
 }
 
-export function statusOf({ entries, committed, finished, reason }: Journal): Status {
-  if (Object.values(entries).some((entry) => entry.open)) return 'needs_attention';
+/** One journal out of its pages. */
+export const joinPages = (pages: Journal[]): Journal => ({
+  ...pages.at(-1)!,
+  entries: Object.assign({}, ...pages.map(({ entries }) => entries)),
+});
+
+/** Since when the saga has waited for a person. */
+export const openSince = ({ entries, blocked }: Journal) =>
+  (Object.values(entries).find((entry) => entry.open)?.open ?? blocked)?.since;
+
+export function statusOf({ entries, committed, finished, reason, blocked }: Journal): Status {
+  if (blocked || Object.values(entries).some((entry) => entry.open)) return 'needs_attention';
   if (committed) return 'confirmed';
   if (!reason) return 'pending';
   return finished ? 'cancelled' : 'compensating';
@@ -176,7 +217,7 @@ export function statusOf({ entries, committed, finished, reason }: Journal): Sta
 
 export function stateOf(journal: Journal): SagaState {
   const entries = Object.values(journal.entries);
-  return {
+  const state = {
     status: statusOf(journal),
     committed: journal.committed,
     finished: journal.finished,
@@ -185,6 +226,13 @@ export function stateOf(journal: Journal): SagaState {
     open: entries.flatMap(({ open, ...entry }) =>
       open ? { ...refOf(entry), since: open.since, lastError: open.lastError } : [],
     ),
-    log: entries.map(({ input, role, doubted, open, ...shown }) => shown),
+    log: entries.map(({ input, role, doubted, tried, open, ...shown }) => shown),
   };
+  return journal.blocked ? withWorkflowOpen(state, journal.blocked) : state;
+}
+
+/** The state of a saga whose run cannot move. */
+export function withWorkflowOpen(state: SagaState, trouble: { since: string; lastError: string }): SagaState {
+  const item = { step: 'workflow', action: state.committed ? 'do' : 'undo', ...trouble } as const;
+  return { ...state, status: 'needs_attention', open: [...state.open, item] };
 }

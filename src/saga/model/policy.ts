@@ -1,16 +1,19 @@
 export interface StepPolicy {
   /** One try. Default 10 s. */
   timeoutMs: number;
-  /** Tries of a step before its outcome counts as unknown. Default 10. */
+  /** Tries of a step before its outcome counts as unknown. Default 10. Declared on a step, a hard limit. */
   stepAttempts: number;
-  /** Tries of an undo, or of a step after the commit, before a person is called. Default 10. */
+  /**
+   * Tries of an undo, or of a step after the commit, before a person is called. Default 10, and tries go on
+   * afterwards. Declared on a step, a hard limit.
+   */
   undoAttempts: number;
   /** The first wait between tries. It doubles, up to a minute. Default 1 s. */
   retryIntervalMs: number;
 }
 
 export interface Policy extends StepPolicy {
-  /** A saga not committed by then is undone. Default 15 minutes plus the time limits of its approvals. */
+  /** A saga not committed by then is undone. Default 15 minutes plus the time limits declared on its steps. */
   deadlineMs: number;
   /** `express` runs the first try of each step as a local activity. Default `standard`. */
   mode: 'standard' | 'express';
@@ -34,4 +37,35 @@ export function layered<P extends object>(base: P, ...layers: (Partial<P> | unde
     .flatMap((layer) => Object.entries(layer ?? {}))
     .filter(([, value]) => value !== undefined);
   return { ...base, ...Object.fromEntries(given) };
+}
+
+/** Stands for `Infinity`, which neither JSON nor Temporal's timers can hold. */
+export const FOREVER_MS = 50 * 365 * 86_400_000;
+const MAX_ATTEMPTS = 2 ** 31 - 1;
+
+type Numbers = Partial<Policy> & { timeLimitMs?: number };
+
+const durations = ['timeoutMs', 'retryIntervalMs', 'deadlineMs', 'timeLimitMs'] as const;
+const counts = ['stepAttempts', 'undoAttempts'] as const;
+
+/** The same policy, with the most that Temporal takes in place of anything larger. */
+export function bounded<P extends Numbers>(policy: P): P {
+  const result: Numbers = { ...policy };
+  for (const name of durations) if (policy[name]! > FOREVER_MS) result[name] = FOREVER_MS;
+  for (const name of counts) if (policy[name]! > MAX_ATTEMPTS) result[name] = MAX_ATTEMPTS;
+  return result as P;
+}
+
+/** What is wrong with a policy, if anything. */
+export function mistakeIn(given: Numbers): string | undefined {
+  const policy = bounded(given);
+  for (const name of [...durations, ...counts]) {
+    const value = policy[name];
+    const isCount = name.endsWith('Attempts');
+    if (value === undefined || ((isCount ? Number.isInteger : Number.isFinite)(value) && value >= 1))
+      continue;
+    return `${name} must be a ${isCount ? 'whole number' : 'number of milliseconds'} from 1 to Infinity, not ${value}`;
+  }
+  if (![undefined, 'standard', 'express'].includes(policy.mode))
+    return `mode must be standard or express, not ${policy.mode}`;
 }

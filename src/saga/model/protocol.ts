@@ -16,13 +16,33 @@ export const attributes = {
 
 export const memoFields = { start: 'sagaStart', decision: 'sagaDecision' };
 
+/** The header in which a placeholder run keeps the journal of the stopped run that it stands for. */
+export const JOURNAL_HEADER = 'saga-journal';
+
+/**
+ * Each run keeps the rules that it started with, or its history would not replay. A run that names no
+ * version has version 1. Raise this with any change to what a run does.
+ */
+export const LIBRARY_VERSION = 2;
+
 /** What the client tells a run at its start. Without it, a run looks for earlier runs of its id. */
 export interface StartMemo {
+  version?: number;
+  /** See `Call`. */
+  sagaStartedAt?: string;
   policy?: Partial<Policy>;
   /** The steps declared at the start, in express mode. */
   steps?: string[];
   /** Set on a run that finishes a stopped one. */
-  resumes?: { runId: string; reason: Reason; intervention?: Intervention };
+  resumes?: {
+    runId: string;
+    reason: Reason;
+    intervention?: Intervention;
+    /** A call of the stopped run may be running until then. */
+    busyUntil?: string;
+    /** When the run stopped. Set only on a placeholder, which keeps it from expiring and does not run. */
+    stoppedAt?: string;
+  };
 }
 
 /** The failure type of an activity that a reset cut off. The server uses it for one that was running. */
@@ -33,6 +53,8 @@ export const updates = { cancel: 'cancel', retry: 'retry', hold: 'hold', resolve
 /** The failure types with which an update is turned down. */
 export const rejections = { invalid: 'InvalidRequest', conflict: 'WrongState' };
 
+export const ON_HOLD = 'It is on hold, and was left so';
+
 export type CancelAnswer = 'undoing' | 'committed';
 
 export interface Signature {
@@ -40,7 +62,12 @@ export interface Signature {
   note?: string;
 }
 
-export interface Control extends Signature {
+export interface Retry extends Signature {
+  /** Turns the retry down if the saga is on hold, instead of lifting the hold. */
+  unlessHeld?: boolean;
+}
+
+export interface Control extends Retry {
   /** The errors of the rounds under way. Only the server knows them, and forgets them when a round is cut short. */
   errors?: (StepRef & { error?: Cause })[];
 }
@@ -50,6 +77,8 @@ export interface Resolution extends Required<Signature> {
   item?: string;
   /** Needed for a step whose outcome decides the direction. */
   outcome?: 'done' | 'refused';
+  /** Needed with `done` once the saga is being undone: it says that you know the step will be undone too. */
+  thenUndo?: boolean;
   /** What the flow gets as the step's result. */
   result?: unknown;
 }
@@ -63,10 +92,21 @@ export interface SagaEvent {
   open: OpenItem[];
 }
 
+/** What the runs of an id have done. A large journal comes in pages, each with some of its entries. */
+export interface Recalled {
+  runId: string;
+  journal: Journal;
+  outcomeEvents: boolean;
+  /** The worker's `LIBRARY_VERSION`, for a run that no client started. */
+  version?: number;
+  /** The index of the first entry of the next page. */
+  next?: number;
+}
+
 /** The activities that `sagaPlugin` adds to a worker. */
 export interface LibraryActivities {
-  sagaRecall(): Promise<{ runId: string; journal: Journal; outcomeEvents: boolean }>;
+  sagaRecall(from?: number): Promise<Recalled>;
   sagaRemember<T>(value: T): Promise<T>;
-  sagaDeliver(event: SagaEvent, eventId: string): Promise<void>;
+  sagaDeliver(event: SagaEvent, eventId?: string): Promise<void>;
   sagaAlertStopped(): Promise<void>;
 }

@@ -52,8 +52,10 @@ export interface SagaState {
   committed: boolean;
   /** Nothing is left to run, not even a step after the commit. */
   finished: boolean;
-  /** Present while an operator has stopped all tries. */
+  /** Present while an operator has stopped all tries, and no call is running. */
   held?: true;
+  /** Present from an operator's hold until the calls that were running have ended. */
+  holding?: true;
   reason?: Reason;
   open: OpenItem[];
   log: LogEntry[];
@@ -64,3 +66,7 @@ export const refOf = ({ step, item, action }: StepRef): StepRef => ({ step, item
 export const describeCause = ({ code, detail }: Cause) => (detail ? `${code}: ${detail}` : code);
 
 export const hasEnded = ({ status }: { status: Status }) => status === 'confirmed' || status === 'cancelled';
+
+/** Safe for summaries and search attributes, which are Markdown or not encrypted: no detail, no item. */
+export const headline = ({ step, code }: Reason) =>
+  (step ? `${step}: ${code}` : code).replace(/[^\w: -]/g, '_').slice(0, 100);

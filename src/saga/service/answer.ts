@@ -6,17 +6,40 @@ export interface Answer<Result = Record<string, unknown>> {
   body: Result | { code: string; detail: string };
 }
 
-/** Whether an answer says for certain what happened. After any other, the outcome is unknown. */
-export function isDefinite({ status, body }: { status: number; body: unknown }): boolean {
-  if (typeof body !== 'object' || body === null || Array.isArray(body)) return false;
-  const { code } = body as { code?: unknown };
-  if (status === 409) return code === 'key_conflict';
-  return status === 422 ? typeof code === 'string' : status >= 200 && status < 300;
+/** What a call was: a step before the commit, an undo, or a step after the commit. */
+export type CallKind = 'do' | 'undo' | 'final';
+
+interface Reply {
+  status: number;
+  body: unknown;
 }
+
+const isObject = (body: unknown): body is Record<string, unknown> =>
+  typeof body === 'object' && body !== null && !Array.isArray(body);
+
+/** Why an answer does not say for certain what happened. Undefined for one that does. */
+export function doubtAbout({ status, body }: Reply, kind: CallKind): string | undefined {
+  const fields = isObject(body) ? body : {};
+  if (status === 202) return kind === 'final' ? undefined : 'accepted, but not finished yet';
+  if (status >= 200 && status < 300) {
+    if (body === undefined) return undefined;
+    if (!isObject(body)) return 'not a JSON object';
+    return kind === 'do' && (fields.id ?? '') === '' ? 'the answer has no id' : undefined;
+  }
+  if (status >= 300 && status < 400) return 'a redirect, which is never followed';
+  if ((status === 402 || status === 422) && typeof fields.code === 'string') return undefined;
+  if (status === 409 && fields.code === 'key_conflict') return undefined;
+  return typeof fields.detail === 'string' ? fields.detail : '';
+}
+
+export const isDefinite = (answer: Reply, kind: CallKind = 'do') => doubtAbout(answer, kind) === undefined;
 
 /** What a step's activity makes of a definite answer: its result, a `Refusal` or `NeedsPerson`. */
 export function resultOf<Result>({ status, body }: Answer<Result>): Result {
-  if (status < 300) return body as Result;
+  if (status < 300) return (isObject(body) ? body : {}) as Result;
   const { code, detail } = body as { code: string; detail?: unknown };
-  throw new (status === 422 ? Refusal : NeedsPerson)(code, typeof detail === 'string' ? detail : '');
+  throw new (status === 402 || status === 422 ? Refusal : NeedsPerson)(
+    code,
+    typeof detail === 'string' ? detail : '',
+  );
 }

@@ -1,4 +1,7 @@
+import { request } from 'undici';
 import { z } from 'zod';
+import { parseBody } from './json.js';
+import { connectionsTo } from './proxy.js';
 
 const page = z.object({
   entries: z.array(
@@ -22,13 +25,18 @@ export async function* readBooks(
 ): AsyncGenerator<BookEntry> {
   const address = new URL(url);
   if (orderId !== undefined) address.searchParams.set('orderId', orderId);
+  const dispatcher = connectionsTo(url);
   for (let first = true; ; first = false) {
-    const response = await fetch(address, { headers, signal: AbortSignal.timeout(30_000) });
-    const listed = page.safeParse(await response.json().catch(() => undefined));
-    if (!response.ok || !listed.success) {
-      const absent = first && (response.ok || [400, 404, 405, 501].includes(response.status));
+    const { statusCode: status, body } = await request(address, {
+      dispatcher,
+      headers,
+      signal: AbortSignal.timeout(30_000),
+    });
+    const listed = page.safeParse(parseBody(await body.text()));
+    if (status >= 300 || !listed.success) {
+      const absent = first && (status < 300 || [400, 404, 405, 501].includes(status));
       throw new (absent ? BooksNotListed : Error)(
-        `GET ${address.pathname} answered ${response.status}, not a page of books`,
+        `GET ${address.pathname} answered ${status}, not a page of books`,
       );
     }
     yield* listed.data.entries.filter((entry) => orderId === undefined || entry.orderId === orderId);

@@ -1,19 +1,14 @@
 import { randomUUID } from 'node:crypto';
 import { setTimeout } from 'node:timers/promises';
 import { isDeepStrictEqual } from 'node:util';
-import { isDefinite, type Answer } from './answer.js';
 import { BooksNotListed, readBooks } from './books.js';
+import { Endpoint, type EndpointAddress, type Reply } from './endpoint.js';
 
-export interface ServiceUnderCheck {
-  /** The URL of the do, such as `https://pay.example/charges`. */
-  url: string;
-  /** The last segment of the undo's path, such as `refund`. Leave it out for a step with no undo. */
-  undo?: string;
+export interface ServiceUnderCheck extends EndpointAddress {
   /** A body that the service accepts. The check adds `orderId`. */
   body: object;
   /** A body that the service refuses, to check that refusals are remembered too. */
   refusedBody?: object;
-  headers?: Record<string, string>;
   /** Pairs of a do and its undo that are sent at the same moment. Default 25. */
   races?: number;
 }
@@ -34,39 +29,36 @@ export async function checkService(service: ServiceUnderCheck): Promise<Conforma
     if (!kept && !report.broken.some((known) => known.detail === detail))
       report.broken.push({ promise, detail });
   };
-  const copies = (send: () => Promise<Answer>) => Promise.all(Array.from({ length: COPIES }, send));
-  const alike = (answers: Answer[]) => answers.every(({ body }) => isDeepStrictEqual(body, answers[0]?.body));
-  const found = ({ body }: Answer) => (body as { found?: boolean }).found !== false;
-  const newKey = () => probe(service, () => (report.booksChecked = false));
+  const copies = (send: () => Promise<Reply>) => Promise.all(Array.from({ length: COPIES }, send));
+  const alike = (answers: Reply[]) => answers.every(({ body }) => isDeepStrictEqual(body, answers[0]?.body));
+  const found = ({ body }: Reply) => (body as { found?: boolean } | undefined)?.found !== false;
+  const endpoint = new Endpoint(service);
+  const newKey = () => probe(service, endpoint, () => (report.booksChecked = false));
 
   const used = newKey();
   const dos = [...(await copies(() => used.do())), await used.do()];
-  if (!dos.some(succeeded)) throw new Error(`The service did not accept the body: ${JSON.stringify(dos[0])}`);
+  if (!dos.some(succeeded)) throw notAccepted(dos[0]!);
   expect(1, alike(dos), 'the same key got different answers');
   expect(1, await used.books((made) => made === 1), 'the same key did not act exactly once');
   const conflict = await used.do({ orderId: 'another-order' });
-  expect(
-    1,
-    conflict.status === 409 && isDefinite(conflict),
-    'the same key with another body was no key_conflict',
-  );
+  expect(1, isConflict(conflict), 'the same key with another body was no key_conflict');
 
   if (service.refusedBody) {
     const refused = newKey();
     const answers = [await refused.do(service.refusedBody), await refused.do(service.refusedBody)];
-    expect(1, answers.every(({ status }) => status === 422) && alike(answers), 'a refusal was not repeated');
+    expect(1, answers.every(isRefused) && alike(answers), 'a refusal was not repeated');
     expect(1, !succeeded(await refused.do()), 'a refused key took effect later');
   }
   if (!service.undo) return report;
 
-  const undos = [...(await copies(used.undo)), await used.undo()];
+  const undos = [...(await copies(() => used.undo())), await used.undo()];
   expect(
     2,
     undos.every((undo) => succeeded(undo) && found(undo)),
-    'a repeated undo did not succeed as found',
+    `a repeated undo did not succeed as found${undos[0]!.doubt ? ` (${undos[0]!.status}: ${undos[0]!.doubt})` : ''}`,
   );
   expect(2, await used.books((_, undone) => undone === 1), 'an undo did not act exactly once');
-  expect(4, (await used.do()).status === 422, 'a do was not refused after its undo');
+  expect(4, isRefused(await used.do()), 'a do was not refused after its undo');
 
   const unseen = newKey();
   const early = await unseen.undo();
@@ -77,7 +69,7 @@ export async function checkService(service: ServiceUnderCheck): Promise<Conforma
     'the undo of an unseen key changed the books',
   );
   const late = await unseen.do();
-  expect(3, late.status === 422, 'the undo of an unseen key was not remembered: a late do was not refused');
+  expect(3, isRefused(late), 'the undo of an unseen key was not remembered: a late do was not refused');
 
   // A service that fails these one at a time would fail them side by side too, and say nothing new.
   for (let race = 0; race < (service.races ?? 25) && report.broken.length === 0; race++) {
@@ -90,30 +82,48 @@ export async function checkService(service: ServiceUnderCheck): Promise<Conforma
   return report;
 }
 
-const succeeded = ({ status }: Answer) => status >= 200 && status < 300;
+/**
+ * Whether a service keeps a saga from undoing the effect of an earlier saga with the same id, as it can if it
+ * heeds the `Saga-Started-At` header. It makes one effect, and undoes it.
+ */
+export async function guardsEarlierSagas(service: ServiceUnderCheck): Promise<boolean> {
+  const used = probe(service, new Endpoint(service), () => {});
+  const made = await used.do();
+  if (!succeeded(made)) throw notAccepted(made);
+  const undoneByAnother = await used.undo(new Date(Date.now() + 1000).toISOString());
+  await used.undo();
+  return isConflict(undoneByAnother);
+}
+
+const succeeded = ({ status, doubt }: Reply) => doubt === undefined && status < 300;
+const isConflict = ({ status, doubt }: Reply) => doubt === undefined && status === 409;
+const isRefused = (reply: Reply) => reply.doubt === undefined && !succeeded(reply) && !isConflict(reply);
+
+const notAccepted = ({ status, doubt, body }: Reply) =>
+  new Error(`The service did not accept the body. It answered ${status}: ${doubt || JSON.stringify(body)}`);
 
 /** A fresh key, and the calls that can be made with it. */
-function probe({ url, undo, body, headers }: ServiceUnderCheck, onUnlisted: () => void) {
+function probe({ url, body, headers }: ServiceUnderCheck, endpoint: Endpoint, onUnlisted: () => void) {
   const orderId = `check-${randomUUID()}`;
   const key = `${orderId}:step`;
+  const startedAt = new Date().toISOString();
 
   // Like a saga, it asks again until the answer is definite, so a busy service breaks no promise.
-  async function post(address: string, idempotencyKey: string, json: object, triesLeft = 5): Promise<Answer> {
-    const response = await fetch(address, {
-      method: 'POST',
-      headers: { ...headers, 'content-type': 'application/json', 'idempotency-key': idempotencyKey },
-      body: JSON.stringify({ orderId, ...json }),
-      signal: AbortSignal.timeout(30_000),
-    });
-    const answer = { status: response.status, body: await response.json().catch(() => ({})) } as Answer;
-    if (isDefinite(answer) || triesLeft === 1) return answer;
-    await setTimeout(100);
-    return post(address, idempotencyKey, json, triesLeft - 1);
+  async function call(
+    action: 'do' | 'undo',
+    body: object,
+    sagaStartedAt = startedAt,
+    triesLeft = 5,
+  ): Promise<Reply> {
+    const reply = await endpoint[action]({ key, sagaStartedAt, body, signal: AbortSignal.timeout(30_000) });
+    if (reply.doubt === undefined || triesLeft === 1) return reply;
+    await setTimeout(reply.status === 202 ? 1000 : 100);
+    return call(action, body, sagaStartedAt, triesLeft - 1);
   }
 
   return {
-    do: (changes?: object) => post(url, key, { ...body, orderId, ...changes }),
-    undo: () => post(`${url}/${encodeURIComponent(key)}/${undo}`, `${key}:undo`, {}),
+    do: (changes?: object) => call('do', { ...body, orderId, ...changes }),
+    undo: (sagaStartedAt?: string) => call('undo', { orderId }, sagaStartedAt),
     /** Whether the counts of effects and of undos in the books pass `test`. */
     async books(test: (made: number, undone: number) => boolean) {
       const count = { do: 0, undo: 0 };

@@ -2,5 +2,5 @@
 export { Refusal } from '../model/errors.js';
 export { isDefinite, resultOf, type Answer } from './answer.js';
 export { BooksNotListed, readBooks, type BookEntry } from './books.js';
-export { checkService, type Conformance, type ServiceUnderCheck } from './conformance.js';
+export { checkService, guardsEarlierSagas, type Conformance, type ServiceUnderCheck } from './conformance.js';
 export { createKeyTable, doOnce, undoOnce } from './promises.js';

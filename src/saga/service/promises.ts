@@ -3,6 +3,7 @@ import { createHash } from 'node:crypto';
 import stringify from 'safe-stable-stringify';
 import { sql, type Kysely, type Transaction } from 'kysely';
 import { isRefusal } from '../model/errors.js';
+import type { Call } from '../model/call.js';
 import type { Answer } from './answer.js';
 
 interface KeyRow {
@@ -10,6 +11,13 @@ interface KeyRow {
   answer: string | null;
   undo_answer: string | null;
 }
+
+/** Whose call it is: a step's `Call`, or the value of the `Saga-Started-At` header. */
+type Caller = Pick<Call, 'sagaStartedAt'>;
+
+/** The caller is kept beside the answer, so that the table needs no further column. */
+const storedAnswer = <Result>({ answer }: KeyRow) =>
+  answer ? (JSON.parse(answer) as Answer<Result> & Caller) : undefined;
 
 /** Makes the table in which a service remembers its keys. Its rows must outlive any late request. */
 export async function createKeyTable<DB>(db: Kysely<DB>): Promise<void> {
@@ -26,6 +34,7 @@ export async function doOnce<DB, Result extends object>(
   key: string,
   request: unknown,
   effect: () => Promise<Result>,
+  { sagaStartedAt }: Caller = {},
 ): Promise<Answer<Result>> {
   const row = await lock(trx, key);
   const fingerprint = createHash('sha256')
@@ -34,11 +43,11 @@ export async function doOnce<DB, Result extends object>(
   if (row.answer && row.fingerprint !== fingerprint && !row.undo_answer) {
     return { status: 409, body: { code: 'key_conflict', detail: 'this key was used with another body' } };
   }
-  const known = row.answer ? (JSON.parse(row.answer) as Answer<Result>) : undefined;
+  const known = storedAnswer<Result>(row);
   if (row.undo_answer && known?.status !== 422) {
     return { status: 422, body: { code: 'undone', detail: 'this key has been undone' } };
   }
-  if (known) return known;
+  if (known) return { status: known.status, body: known.body };
 
   await sql`savepoint saga_effect`.execute(trx);
   let answer: Answer<Result>;
@@ -49,23 +58,31 @@ export async function doOnce<DB, Result extends object>(
     await sql`rollback to savepoint saga_effect`.execute(trx);
     answer = { status: 422, body: { code: error.code, detail: error.detail } };
   }
-  await sql`update saga_keys set fingerprint = ${fingerprint}, answer = ${JSON.stringify(answer)}
+  await sql`update saga_keys set fingerprint = ${fingerprint}, answer = ${JSON.stringify({ ...answer, sagaStartedAt })}
     where key = ${key}`.execute(trx);
   return answer;
 }
 
 /**
  * Runs `revert` at most once, with the result of the key's effect, inside your transaction.
- * For a key that never took effect it answers `found: false`, and bars the key.
+ * For a key that never took effect it answers `found: false`, and bars the key. For the effect of an
+ * earlier saga with the same id it answers `key_conflict`, and changes nothing.
  */
 export async function undoOnce<DB, Result>(
   trx: Transaction<DB>,
   key: string,
   revert: (result: Result) => Promise<object | void>,
+  { sagaStartedAt }: Caller = {},
 ): Promise<Answer<{ found: boolean }>> {
   const row = await lock(trx, key);
   if (row.undo_answer) return JSON.parse(row.undo_answer) as Answer<{ found: boolean }>;
-  const done = row.answer ? (JSON.parse(row.answer) as Answer<Result>) : undefined;
+  const done = storedAnswer<Result>(row);
+  if (done?.status === 201 && sagaStartedAt && sagaStartedAt !== done.sagaStartedAt) {
+    return {
+      status: 409,
+      body: { code: 'key_conflict', detail: 'an earlier saga with this id made this effect' },
+    };
+  }
   const body =
     done?.status === 201 ? { ...(await revert(done.body as Result)), found: true } : { found: false };
   const answer = { status: 200, body };

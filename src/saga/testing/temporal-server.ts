@@ -92,7 +92,7 @@ async function serves(address: string) {
   const connection = Connection.lazy({
     address,
     interceptors: [],
-    channelArgs: { 'grpc.use_local_subchannel_pool': 1 },
+    channelArgs: { 'grpc.use_local_subchannel_pool': 1, 'grpc.enable_http_proxy': 0 },
   });
   try {
     await connection.withDeadline(Date.now() + 5000, () =>

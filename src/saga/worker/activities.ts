@@ -1,10 +1,11 @@
+import { createHash } from 'node:crypto';
 import { Context } from '@temporalio/activity';
-import { readRun } from '../client/runs.js';
 import type { LibraryActivities, SagaEvent } from '../model/protocol.js';
+import { recall } from './recall.js';
 import { Watchdog } from './watchdog.js';
 
 export interface EventOptions {
-  /** Gets each event at least once: if it throws, it is called again with the same `id`, for up to a week. */
+  /** Gets each event at least once: if it throws, it is called again for up to a week. A repeat has the same `id`. */
   onEvent?(event: SagaEvent, id: string): Promise<void>;
   /** Raises outcome events also for sagas that were started without a `SagaClient`. */
   outcomeEvents?: boolean;
@@ -14,19 +15,27 @@ export function libraryActivities({ onEvent, outcomeEvents = false }: EventOptio
   let watchdog: Watchdog | undefined;
   return {
     sagaRemember: async (value) => value,
-    sagaDeliver: async (event, id) => onEvent?.(event, id),
+    sagaDeliver: async (event, id = eventId()) => onEvent?.(event, id),
 
-    async sagaRecall() {
+    async sagaRecall(from) {
       const { client, info } = Context.current();
-      const { workflowId, runId } = info.workflowExecution!;
-      return { runId, journal: (await readRun(client, workflowId, runId)).journal, outcomeEvents };
+      return { ...(await recall(client, info.workflowExecution!, from)), outcomeEvents };
     },
 
     async sagaAlertStopped() {
       const { client, info } = Context.current();
       watchdog ??= new Watchdog(client, info.taskQueue);
-      await watchdog.alertStopped();
+      await watchdog.attendStopped();
       await watchdog.deleteOwnRuns();
     },
   };
+}
+
+/** It follows from what the event is, not from the run that raised it, so it outlasts Temporal's retention. */
+function eventId() {
+  const { namespace, workflowExecution } = Context.current().info;
+  return createHash('sha256')
+    .update(`${namespace} ${workflowExecution!.workflowId}`)
+    .digest('hex')
+    .slice(0, 32);
 }

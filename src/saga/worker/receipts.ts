@@ -1,14 +1,13 @@
 import type { Context } from '@temporalio/activity';
-import { ApplicationFailure } from '@temporalio/common';
-import { msOptionalToNumber } from '@temporalio/common/lib/time';
+import { ApplicationFailure, type PayloadConverter } from '@temporalio/common';
+import { msOptionalToNumber } from '@temporalio/common/time';
 import type { ActivityInterceptors } from '@temporalio/worker';
 import { callIn, type Call, type Receipt, type Undo } from '../model/call.js';
 import { isRefusal, NeedsPerson, needsPerson } from '../model/errors.js';
 import { CUT_OFF_BY_RESET } from '../model/protocol.js';
 import { refOf } from '../model/state.js';
+import { MAX_RESULT_BYTES, pack, unpack } from '../model/values.js';
 
-// Temporal retries a payload over 2 MiB for ever, and the results of all steps travel together.
-const MAX_RESULT_CHARS = 256 * 1024;
 const MAX_DETAIL_CHARS = 500;
 
 /** Turns whatever a step's activity returns or throws into a receipt, and measures it. */
@@ -28,7 +27,10 @@ export function writeReceipts(context: Context): ActivityInterceptors {
           return { ...refOf(call), at: new Date().toISOString(), attempts: context.info.attempt, ...ending };
         };
         try {
-          return sign({ outcome: 'done', result: checked(call, await next(input)) });
+          const converter = context.client.options.loadedDataConverter.payloadConverter;
+          const args = call.action === 'undo' ? [unpacked(converter, call as Undo)] : input.args;
+          const result = checked(call, await next({ ...input, args }));
+          return sign({ outcome: 'done', result: packed(converter, result) });
         } catch (error) {
           const receipt = sign(endingOf(error));
           throw ApplicationFailure.create({
@@ -47,10 +49,19 @@ export function writeReceipts(context: Context): ActivityInterceptors {
   };
 }
 
+const unpacked = (converter: PayloadConverter, undo: Undo): Undo => ({
+  ...undo,
+  input: unpack(converter, undo.input),
+  result: unpack(converter, undo.result),
+});
+
+function packed(converter: PayloadConverter, result: unknown) {
+  const { packed, bytes } = pack(converter, result);
+  if (bytes <= MAX_RESULT_BYTES) return packed;
+  throw ApplicationFailure.nonRetryable('the result is over 256 kB', 'result_too_large');
+}
+
 function checked(call: Call, result: unknown) {
-  if ((JSON.stringify(result)?.length ?? 0) > MAX_RESULT_CHARS) {
-    throw ApplicationFailure.nonRetryable('the result is over 256 kB', 'result_too_large');
-  }
   const foundNothing = (result as { found?: unknown } | undefined)?.found === false;
   if (foundNothing && call.action === 'undo' && (call as Undo).outcome === 'done') {
     throw new NeedsPerson(

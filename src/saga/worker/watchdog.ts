@@ -4,9 +4,13 @@ import {
   WorkflowExecutionAlreadyStartedError,
   type Client,
 } from '@temporalio/client';
-import { Finder, quoted } from '../client/list.js';
-import { readState } from '../client/read.js';
+import { Finder, type SagaSummary } from '../client/list.js';
+import { stateOfRun } from '../client/read.js';
+import { fetchEvents, readRun } from '../client/runs.js';
+import { keepVisible } from '../client/takeover.js';
+import { allRows, quoted } from '../client/visibility.js';
 import type { SagaEvent } from '../model/protocol.js';
+import type { SagaState } from '../model/state.js';
 
 export async function scheduleWatchdog(client: Client, taskQueue: string, every: number) {
   const scheduleId = `saga-watchdog-${taskQueue}`;
@@ -24,7 +28,7 @@ export async function scheduleWatchdog(client: Client, taskQueue: string, every:
   }
 }
 
-/** Raises the alerts of a task queue's terminated and stalled runs, which run no code of their own. */
+/** Looks after a task queue's terminated and stalled runs, which run no code of their own. */
 export class Watchdog {
   private readonly finder: Finder;
   private readonly alerted = new Set<string>();
@@ -36,44 +40,69 @@ export class Watchdog {
     this.finder = new Finder(client);
   }
 
-  async alertStopped() {
-    const { client, taskQueue, finder } = this;
-    const query = `TaskQueue = ${quoted(taskQueue)} AND ${await finder.stopped()}`;
-    for await (const { id, runId, workflowType, since } of finder.all(query)) {
-      // The id makes it one alert, however many workers look.
-      const workflowId = `saga-event:${id}:${runId}:${since}`;
-      if (this.alerted.has(workflowId)) continue;
-      // A run that cannot be read, for want of a key say, needs a person all the more.
-      const { reason, open } = await readState(client, id).catch((error: unknown) => ({
-        reason: undefined,
-        open: [
-          { step: 'workflow', action: 'undo', since: since!, lastError: `unreadable: ${error}` } as const,
-        ],
-      }));
-      if (open.length === 0) continue;
-      const at = new Date().toISOString();
-      const event: SagaEvent = { type: 'needs_attention', sagaId: id, workflowType, at, reason, open };
-      await client.workflow
-        .start('sagaEvent', {
-          workflowId,
-          taskQueue,
-          args: [event],
-          workflowIdReusePolicy: 'REJECT_DUPLICATE',
-        })
-        .catch((error: unknown) => {
-          if (!(error instanceof WorkflowExecutionAlreadyStartedError)) throw error;
-        });
-      this.alerted.add(workflowId);
+  async attendStopped() {
+    const query = `TaskQueue = ${quoted(this.taskQueue)} AND ${await this.finder.stopped()}`;
+    for await (const saga of this.finder.all(query)) {
+      // One saga's trouble must not silence the alerts of the others.
+      await this.attend(saga).catch((error: unknown) =>
+        log.warn('Could not attend to a stopped saga', { sagaId: saga.id, error }),
+      );
     }
+  }
+
+  private async attend(saga: SagaSummary) {
+    const { client } = this;
+    const { id, runId, since, stalled } = saga;
+    // The id makes it one alert, however many workers look.
+    const eventId = `saga-event:${id}:${runId}:${stalled ? await this.lastProgress(saga) : since}`;
+    if (stalled && this.alerted.has(eventId)) return;
+
+    const run = await readRun(client, id, runId).catch(async (error: unknown) => {
+      // A run that cannot be read, for want of a key say, needs a person all the more.
+      const lastError = `unreadable: ${error}`;
+      await this.alert(eventId, saga, {
+        open: [{ step: 'workflow', action: 'undo', since: since!, lastError }],
+      });
+    });
+    if (!run) return;
+    if (!run.isPlaceholder) await this.alert(eventId, saga, await stateOfRun(client, run));
+    if (run.stopped) await keepVisible(client, run);
+  }
+
+  /** Tells one stall of a run from the next. */
+  private async lastProgress({ id, runId }: SagaSummary) {
+    const events = await fetchEvents(this.client, id, runId);
+    return events.findLast((event) => event.workflowTaskCompletedEventAttributes)?.eventId ?? 0;
+  }
+
+  private async alert(
+    workflowId: string,
+    { id: sagaId, workflowType }: SagaSummary,
+    { reason, open }: Pick<SagaState, 'reason' | 'open'>,
+  ) {
+    if (open.length === 0 || this.alerted.has(workflowId)) return;
+    const at = new Date().toISOString();
+    const event: SagaEvent = { type: 'needs_attention', sagaId, workflowType, at, reason, open };
+    await this.client.workflow
+      .start('sagaEvent', {
+        workflowId,
+        taskQueue: this.taskQueue,
+        args: [event],
+        workflowIdReusePolicy: 'REJECT_DUPLICATE',
+      })
+      .catch((error: unknown) => {
+        if (!(error instanceof WorkflowExecutionAlreadyStartedError)) throw error;
+      });
+    this.alerted.add(workflowId);
   }
 
   /** Under a retention of years, a run a minute would bury the sagas. */
   async deleteOwnRuns() {
-    const { workflow, workflowService, options } = this.client;
+    const { workflowService, options } = this.client;
     const query = `TaskQueue = ${quoted(this.taskQueue)} AND WorkflowType = 'sagaWatchdog' AND ExecutionStatus = 'Completed'`;
-    for await (const { workflowId, runId } of workflow.list({ query })) {
+    for await (const { execution } of allRows(this.client, query)) {
       await workflowService
-        .deleteWorkflowExecution({ namespace: options.namespace, workflowExecution: { workflowId, runId } })
+        .deleteWorkflowExecution({ namespace: options.namespace, workflowExecution: execution })
         .catch((error: unknown) => log.debug('Could not delete an old watchdog run', { error }));
     }
   }

@@ -1,4 +1,4 @@
-import { CancellationScope, condition } from '@temporalio/workflow';
+import { CancellationScope, condition, patched } from '@temporalio/workflow';
 import type { Receipt } from '../model/call.js';
 import { isHeld, verdictOf } from '../model/journal.js';
 import { CUT_OFF_BY_RESET, type Resolution } from '../model/protocol.js';
@@ -37,6 +37,18 @@ export class ActivityTask extends Task {
     return this.insists;
   }
 
+  override get isRationed() {
+    const { doubted, outcome } = this.entry ?? {};
+    return (
+      this.host.version >= 2 && (this.job.maxAttempts !== undefined || !!doubted || outcome === 'refused')
+    );
+  }
+
+  /** Temporal does not say how many tries an interrupted round made, so any round uses up the allowance. */
+  private get isSpent() {
+    return this.isRationed && !!this.entry?.tried;
+  }
+
   override interrupt() {
     this.interrupted = true;
     this.scope?.cancel();
@@ -56,7 +68,11 @@ export class ActivityTask extends Task {
       if (plan === 'start' && this.options.local && !this.insists)
         round = { ...round, local: true, attempts: 1 };
       this.interrupted = false;
-      if (isHeld(recorder.journal) && this.insists) {
+      if (this.isSpent) {
+        if (!this.insists) return;
+        this.open(describeCause(this.entry?.error ?? NO_ANSWER));
+        plan = 'person';
+      } else if (isHeld(recorder.journal) && this.insists) {
         this.open('held by an operator', true);
         plan = 'person';
       } else if (this.options.onlyByHand) {
@@ -79,7 +95,10 @@ export class ActivityTask extends Task {
   private firstRound(): Round {
     const { stepAttempts, undoAttempts, retryIntervalMs } = this.job.policy;
     const owed = this.ref.action === 'undo' || this.host.recorder.journal.committed;
-    return { attempts: owed ? undoAttempts : stepAttempts, intervalMs: retryIntervalMs };
+    return {
+      attempts: this.job.maxAttempts ?? (owed ? undoAttempts : stepAttempts),
+      intervalMs: retryIntervalMs,
+    };
   }
 
   private async try(round: Round) {
@@ -102,7 +121,8 @@ export class ActivityTask extends Task {
       this.open(lastError);
       return 'person';
     }
-    if (this.interrupted || receipt.error?.code === CUT_OFF_BY_RESET) return this.firstRound();
+    if (this.isSpent || this.interrupted || receipt.error?.code === CUT_OFF_BY_RESET)
+      return this.firstRound();
     if (round.local && !receipt.halt) {
       // A local try that was cut off after a second does not count as one of the step's tries.
       if (receipt.error?.code === 'timeout') return this.firstRound();
@@ -128,6 +148,14 @@ export class ActivityTask extends Task {
 
   private settleByHand({ by, note, outcome, result }: Resolution) {
     const intervention = { action: 'resolve', at: now(), by, note, outcome } as const;
-    this.host.recorder.decide({ type: 'resolved', ref: this.ref, intervention, result });
+    const { recorder } = this.host;
+    // A hold is for settling what is open. Left standing, it would park the later steps with no alert.
+    // After the last open undo there is nothing left to park.
+    const isLastOpen = Object.values(recorder.journal.entries).every(
+      (entry) => !entry.open || entry === this.entry,
+    );
+    const endsHold =
+      isHeld(recorder.journal) && this.ref.action === 'do' && isLastOpen && patched('saga-resolve-ends-hold');
+    recorder.decide({ type: 'resolved', ref: this.ref, intervention, result, endsHold });
   }
 }

@@ -19,7 +19,7 @@ export async function goBackward(runner: Runner) {
   const inDoubt = (await runner.express.stepsInDoubt(journal)).map((step) => ({ step }));
   const undos: Promise<void>[] = [];
   for (const done of [...tried, ...inDoubt].reverse()) {
-    const job = undoJob(runner.declared(done.step), done, reason, runner.policy);
+    const job = undoJob(runner.declared(done.step), done, reason, runner);
     const task = new ActivityTask(runner, job, { ahead: [...runner.tasks] });
     const undo = runner.perform(task);
     undos.push(undo);

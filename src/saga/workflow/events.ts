@@ -22,7 +22,7 @@ export async function sagaEvent(event: SagaEvent): Promise<void> {
     const open = event.open.map(({ action, step }) => `${action} ${step}`);
     log.error('A saga needs a person', { sagaId: event.sagaId, open });
   }
-  await sagaDeliver(event, workflowInfo().firstExecutionRunId);
+  await sagaDeliver(event);
 }
 
 /** Run by a schedule, because a terminated or stalled run cannot raise its own alert. */

@@ -3,6 +3,7 @@
 import { proxyLocalActivities } from '@temporalio/workflow';
 import { verdictOf, type Journal } from '../model/journal.js';
 import type { LibraryActivities } from '../model/protocol.js';
+import type { Job } from './round.js';
 import type { Step, Steps } from './steps.js';
 
 const { sagaRemember } = proxyLocalActivities<LibraryActivities>({
@@ -25,8 +26,9 @@ export class Express {
   ) {}
 
   /** Steps run locally until the first one that a re-run might not reach under a key known beforehand. */
-  runsLocally(step: Step, item?: string) {
-    this.local &&= mayRunLocally(step) && item === undefined;
+  runsLocally(step: Step, { call, maxAttempts }: Job) {
+    // A re-run repeats a local try, so its tries cannot be counted.
+    this.local &&= mayRunLocally(step) && call.item === undefined && maxAttempts === undefined;
     return this.local;
   }
 
@@ -48,7 +50,7 @@ export class Express {
       .filter(([name, step]) => !certain && mayRunLocally(step) && !entries.some(isPlainDoOf(name)))
       .map(([name]) => name);
     // Recorded, so that declaring another step later does not change how this run replays.
-    return (await sagaRemember(inDoubt)) as string[];
+    return (await sagaRemember(journal.inDoubt ?? inDoubt)) as string[];
   }
 }
 

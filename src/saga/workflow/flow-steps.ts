@@ -1,29 +1,30 @@
-import { ApplicationFailure, CancelledFailure } from '@temporalio/workflow';
-import { Refusal } from '../model/errors.js';
-import { entryId, verdictOf, type Entry } from '../model/journal.js';
-import type { Reason, StepRef } from '../model/state.js';
+import { ApplicationFailure, CancelledFailure, log } from '@temporalio/workflow';
+import { entryId, verdictOf } from '../model/journal.js';
+import type { StepRef } from '../model/state.js';
+import { pack, unpack } from '../model/values.js';
 import { ActivityTask } from './activity-task.js';
 import { ApprovalTask } from './approval-task.js';
-import { handed } from './handed.js';
 import { doJob } from './jobs.js';
+import { reasonFor, Refusals } from './refusals.js';
 import type { Runner } from './runner.js';
+import { payloadConverter } from './sandbox.js';
 import { shielded } from './scopes.js';
 import type { Saga, Steps } from './steps.js';
 import { allEnded, type Task } from './task.js';
 
-// The journal travels as one payload when a run takes over from another, and Temporal's limit is 2 MiB.
-const MAX_SIZE = 1_000_000;
+// An undo carries its step's input and result in one payload, and Temporal's limit for that is 2 MiB.
+const MAX_BYTES = 1_000_000;
 
 /** What happens when a flow calls a step, or the commit. */
 export class FlowSteps {
-  /** The step behind each refusal handed to the flow. */
-  readonly refusals = new WeakMap<object, Reason>();
+  readonly refusals: Refusals;
   private readonly called = new Set<string>();
-  private readonly unheard = new Set<StepRef>();
   private size = 0;
   private committing?: Promise<void>;
 
-  constructor(private readonly runner: Runner) {}
+  constructor(private readonly runner: Runner) {
+    this.refusals = new Refusals(runner.version);
+  }
 
   /** The steps as the flow's functions. */
   asSaga<S extends Steps>(): Saga<S> {
@@ -38,8 +39,11 @@ export class FlowSteps {
           ]),
       );
     const commit = () => {
-      void this.commit();
-      return callable(true);
+      const [committing, finalSteps] = [this.commit(), callable(true)];
+      if (this.runner.version < 2) return finalSteps;
+      const committed = () => committing.then(() => (this.assertGoingForward(), finalSteps));
+      const then: PromiseLike<unknown>['then'] = (onDone, onError) => committed().then(onDone, onError);
+      return { ...finalSteps, then };
     };
     return { ...callable(false), commit } as Saga<S>;
   }
@@ -48,6 +52,7 @@ export class FlowSteps {
   commit() {
     const { runner } = this;
     this.assertGoingForward();
+    this.refusals.noteMove();
     this.committing ??= shielded(async () => {
       await this.approachCommit([...runner.tasks]);
       await runner.gate();
@@ -59,8 +64,7 @@ export class FlowSteps {
   }
 
   private call(ref: StepRef, input: unknown) {
-    this.unheard.add(ref);
-    return handed(this.run(ref, input), () => this.unheard.delete(ref));
+    return this.refusals.watch(ref, this.run(ref, input));
   }
 
   private async run(ref: StepRef, input: unknown) {
@@ -71,58 +75,62 @@ export class FlowSteps {
       throw ApplicationFailure.nonRetryable(message, 'duplicate_step');
     }
     this.called.add(entryId(ref));
-    this.weigh(input);
+    const move = this.refusals.noteMove();
+    const job = doJob(step, ref, this.copy(input), runner);
 
-    if (runner.tasks.size > 0) runner.express.branched = true;
-    const local = runner.express.runsLocally(step, ref.item);
+    const isAlone = runner.tasks.size === 0;
+    if (!isAlone) runner.express.branched = true;
+    const local = runner.express.runsLocally(step, job);
     const task =
       step.timeLimitMs === undefined
-        ? new ActivityTask(runner, doJob(step, ref, input, runner.policy), { local })
+        ? new ActivityTask(runner, job, { local })
         : new ApprovalTask(runner, ref, step.timeLimitMs);
     // A pivot runs alone: after the steps called before it, and before those called after it.
     const isPivot = (other: Task) => runner.declared(other.ref.step).kind === 'pivot';
     const ahead = [...runner.tasks].filter((other) => isPivot(task) || isPivot(other));
     const turn = isPivot(task) ? this.approachCommit(ahead) : allEnded(ahead);
     await runner.perform(task, Promise.all([this.committing, turn]));
-    return this.answer(task.entry);
+    return this.answer(ref, isAlone ? move : undefined);
   }
 
   /** The answer comes from the journal, so a step that an earlier run settled is not run again. */
-  private async answer(entry?: Entry) {
-    this.weigh(entry?.result);
+  private async answer(ref: StepRef, loneMove?: number) {
+    const entry = this.runner.recorder.entry(ref);
+    const result = unpack(payloadConverter(), this.copy(unpack(payloadConverter(), entry?.result)));
     if (entry?.outcome === 'resolved') this.runner.express.stopLocalSteps();
     await this.runner.gate();
     this.assertGoingForward();
     if (verdictOf(entry) === 'done') {
       if (entry?.role === 'pivot') await this.commit();
-      return entry?.result;
+      return result;
     }
-    const reason = refusalOf(entry!);
-    const refusal = new Refusal(reason.code, reason.detail);
-    this.refusals.set(refusal, reason);
-    throw refusal;
+    if (loneMove && this.runner.version >= 2) await this.refusals.isolate(ref, loneMove);
+    throw this.refusals.errorFor(ref, reasonFor(entry!));
   }
 
   /** A flow may deal with a refusal, but may not commit over one that it never looked at. */
   private async approachCommit(running: Task[]) {
     await allEnded(running);
-    for (const ref of this.unheard) {
+    for (const ref of this.refusals.unhandled) {
       const entry = this.runner.recorder.entry(ref);
-      if (entry && verdictOf(entry) === 'refused') this.runner.wishToStop(refusalOf(entry));
+      if (!entry || verdictOf(entry) !== 'refused') continue;
+      log.warn('The saga is undone for a refusal that its flow never checked with isRefusal', {
+        step: ref.step,
+      });
+      this.runner.wishToStop(reasonFor(entry));
     }
   }
 
-  private weigh(value: unknown) {
-    this.size += JSON.stringify(value)?.length ?? 0;
-    if (this.size <= MAX_SIZE) return;
-    this.runner.wishToStop({ code: 'saga_too_large', detail: 'its inputs and results are over 1 MB' });
+  /** A packed copy, so that the flow and the journal never share an object. It counts toward the saga's size. */
+  private copy(value: unknown) {
+    const { packed, bytes } = pack(payloadConverter(), value);
+    this.size += this.runner.version >= 2 ? bytes : (JSON.stringify(packed)?.length ?? 0);
+    if (this.size > MAX_BYTES)
+      this.runner.wishToStop({ code: 'saga_too_large', detail: 'its inputs and results are over 1 MB' });
+    return packed;
   }
 
   private assertGoingForward() {
     if (this.runner.stopped) throw new CancelledFailure('The saga has stopped');
   }
-}
-
-function refusalOf({ step, item, error = { code: 'refused', detail: '' } }: Entry): Reason {
-  return { step, item, ...error };
 }

@@ -1,5 +1,6 @@
 import { ApplicationFailure, defineUpdate, setHandler, workflowInfo } from '@temporalio/workflow';
 import {
+  ON_HOLD,
   rejections,
   updates,
   type CancelAnswer,
@@ -8,9 +9,11 @@ import {
   type Signature,
 } from '../model/protocol.js';
 import { entryId, isHeld, isUndecided } from '../model/journal.js';
+import { MAX_RESULT_BYTES, sizeOf } from '../model/values.js';
 import { ApprovalTask } from './approval-task.js';
 import { now } from './recorder.js';
 import type { Runner } from './runner.js';
+import { payloadConverter } from './sandbox.js';
 import { until } from './scopes.js';
 
 const cancelUpdate = defineUpdate<CancelAnswer>(updates.cancel);
@@ -37,10 +40,13 @@ export function handleUpdates(runner: Runner) {
 
   async function control(action: 'retry' | 'hold', request?: Control) {
     await runner.gate();
+    checkNotHeld(request);
     if (action === 'retry' || !isHeld(journal)) {
       const intervention = { action, at: now(), by: request?.by, note: request?.note };
       recorder.decide({ type: 'controlled', intervention });
       for (const task of insisting()) {
+        // To cut its round short would use up its tries.
+        if (action === 'retry' && task.isRationed && task.trying) continue;
         const seen = request?.errors?.find((entry) => entry && entryId(entry) === entryId(task.ref))?.error;
         // The round's end records it.
         if (seen && task.trying) task.entry!.error = seen;
@@ -50,7 +56,12 @@ export function handleUpdates(runner: Runner) {
     if (action === 'retry') return;
     // Once it returns, what is left to undo is open, and can be resolved.
     const undosAreKnown = () => !journal.reason || journal.finished || tasks.size > 0;
-    await until(() => !isHeld(journal) || (undosAreKnown() && !insisting().some((task) => task.trying)));
+    const awaited = () => (journal.reason && runner.version >= 2 ? [...tasks] : insisting());
+    await until(() => !isHeld(journal) || (undosAreKnown() && !awaited().some((task) => task.trying)));
+  }
+
+  function checkNotHeld(request?: Control) {
+    if (request?.unlessHeld && isHeld(journal)) throw conflict(ON_HOLD);
   }
 
   function checkControl(request?: Control) {
@@ -87,6 +98,7 @@ export function handleUpdates(runner: Runner) {
     description: 'Try what is open again, now. Optional input: { "by", "note" }.',
     validator(request?: Control) {
       checkControl(request);
+      checkNotHeld(request);
       if (workflowInfo().historyLength > MAX_EVENTS_FOR_RETRY) {
         throw conflict(
           'This run was retried too often. Terminate it, then retry: a new run takes over its log',
@@ -115,14 +127,22 @@ export function handleUpdates(runner: Runner) {
     },
     {
       description:
-        'A person settled a step. Input: { "step", "by", "note" }, and "item" or "outcome" where needed.',
+        'A person settled a step. Input: { "step", "by", "note" }, and "item", "outcome" or "thenUndo" where needed.',
       validator(resolution) {
         checkText(resolution ?? {}, true);
         const task = taskFor(resolution);
-        const { step, item, outcome } = resolution;
+        const { step, item, outcome, thenUndo, result } = resolution;
+        if (sizeOf(payloadConverter(), result) > MAX_RESULT_BYTES)
+          throw invalid('result must be at most 256 kB');
         if (task instanceof ApprovalTask || isUndecided(task.entry)) {
           if (outcome !== 'done' && outcome !== 'refused')
             throw invalid(`outcome must be done or refused for the step ${step}`);
+          if (outcome === 'done' && !thenUndo && task.entry?.role !== 'pivot' && runner.reasonToUndo) {
+            throw conflict(
+              `It is too late to go on (${runner.reasonToUndo}). If ${step} counts as done, it will be undone ` +
+                'with all earlier steps. To accept that, resolve it again with thenUndo',
+            );
+          }
         } else if (outcome && recorder.entry({ step, item, action: 'do' })?.outcome === 'resolved') {
           // The same request again, which must not settle the undo that the first one brought on.
           throw conflict(

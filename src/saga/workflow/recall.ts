@@ -1,18 +1,22 @@
-import { patched, proxyActivities, workflowInfo } from '@temporalio/workflow';
-import type { LibraryActivities, StartMemo } from '../model/protocol.js';
-import type { Recorder } from './recorder.js';
+import { ActivityFailure, patched, proxyActivities, workflowInfo } from '@temporalio/workflow';
+import { joinPages } from '../model/journal.js';
+import type { StepPolicy } from '../model/policy.js';
+import type { LibraryActivities, Recalled, StartMemo } from '../model/protocol.js';
+import { now, type Recorder } from './recorder.js';
 import { shielded } from './scopes.js';
 
-const { sagaRecall } = proxyActivities<LibraryActivities>({
-  startToCloseTimeout: '30s',
-  retry: { maximumInterval: '10s' },
-  summary: 'Read what earlier runs of this saga did',
-});
+interface RecallHost {
+  recorder: Recorder;
+  policy: StepPolicy;
+  raise(type: 'needs_attention'): void;
+}
 
 /** Brings in what other runs of this id did: before a resume, restart or continue-as-new, and after a reset. */
 export class Recall {
   /** Whether the worker asked for outcome events, which matters to a run that no client gave a policy. */
   outcomeEvents = false;
+  /** The version of the worker that first recalled, which is that of a run that no client started. */
+  workerVersion?: number;
   private count = 0;
   private knownRunId = workflowInfo().originalExecutionRunId;
   /** The run has yet to read the runs that it takes over from. */
@@ -20,7 +24,7 @@ export class Recall {
   private running?: Promise<void>;
 
   constructor(
-    private readonly recorder: Recorder,
+    private readonly host: RecallHost,
     start?: StartMemo,
   ) {
     this.isDue = !start || !!start.resumes || !!workflowInfo().continuedFromExecutionRunId;
@@ -37,13 +41,44 @@ export class Recall {
   }
 
   private async recall() {
-    const { runId, journal, outcomeEvents } = await sagaRecall();
-    this.recorder.observe({ type: 'recalled', journal });
+    const pages = [await this.read()];
+    for (let next; (next = pages.at(-1)!.next);) pages.push(await this.read(next));
+    const { runId, outcomeEvents, version = 1 } = pages[0]!;
+    this.host.recorder.observe({ type: 'recalled', journal: joinPages(pages.map(({ journal }) => journal)) });
+    this.workerVersion ??= version;
     this.knownRunId = runId;
     this.outcomeEvents = outcomeEvents;
     this.count++;
     this.isDue = false;
     this.running = undefined;
+  }
+
+  /** Like an undo, it calls a person when it is out of tries, and goes on trying. */
+  private async read(from?: number): Promise<Recalled> {
+    const { recorder, policy } = this.host;
+    const { sagaRecall } = proxyActivities<LibraryActivities>({
+      startToCloseTimeout: '30s',
+      retry: {
+        maximumAttempts: recorder.journal.blocked ? undefined : policy.undoAttempts,
+        initialInterval: Math.min(policy.retryIntervalMs, 1000),
+        maximumInterval: '10s',
+      },
+      summary: 'Read what earlier runs of this saga did',
+    });
+    try {
+      return await sagaRecall(from);
+    } catch (error) {
+      if (!(error instanceof ActivityFailure)) throw error;
+      if (!recorder.journal.blocked) {
+        recorder.decide({
+          type: 'blocked',
+          at: now(),
+          lastError: `takeover_failed: ${error.cause?.message}`,
+        });
+        this.host.raise('needs_attention');
+      }
+      return this.read(from);
+    }
   }
 
   // A reset replays old history under a new run id, so the id alone would break replay.

@@ -1,14 +1,10 @@
 import type { SearchAttributeUpdatePair } from '@temporalio/common';
 import { upsertMemo, upsertSearchAttributes, workflowInfo } from '@temporalio/workflow';
-import { apply, emptyJournal, entryId, statusOf, type Fact } from '../model/journal.js';
+import { apply, emptyJournal, entryId, openSince, statusOf, type Fact } from '../model/journal.js';
 import { attributes, memoFields } from '../model/protocol.js';
-import type { Reason, StepRef } from '../model/state.js';
+import { headline, type StepRef } from '../model/state.js';
 
 export const now = () => new Date().toISOString();
-
-/** Safe for summaries and search attributes, which are Markdown or not encrypted: no detail, no item. */
-export const headline = ({ step, code }: Reason) =>
-  (step ? `${step}: ${code}` : code).replace(/[^\w: -]/g, '_').slice(0, 100);
 
 /** Keeps the run's journal, and sees to it that history holds every fact in it. */
 export class Recorder {
@@ -34,13 +30,13 @@ export class Recorder {
 
   /** Brings the search attributes up to date. Unchanged ones are left out: an upsert costs a write. */
   showStatus() {
-    const { reason, finished, entries } = this.journal;
-    const openSince = Object.values(entries).find((entry) => entry.open)?.open?.since;
+    const { reason, finished } = this.journal;
+    const since = openSince(this.journal);
     const shown = workflowInfo().typedSearchAttributes;
     const pairs: SearchAttributeUpdatePair[] = [
       { key: attributes.status, value: statusOf(this.journal) },
       { key: attributes.reason, value: reason ? headline(reason) : null },
-      { key: attributes.openSince, value: openSince ? new Date(openSince) : null },
+      { key: attributes.openSince, value: since ? new Date(since) : null },
       { key: attributes.unfinished, value: finished ? null : 'yes' },
       {
         key: attributes.takesOver,

@@ -11,7 +11,9 @@ import {
 import { asReceipt, receiptInFailure, type Call, type Receipt } from '../model/call.js';
 import type { StepPolicy } from '../model/policy.js';
 import { refOf, type Cause } from '../model/state.js';
+import { unpack } from '../model/values.js';
 import { now, type Recorder } from './recorder.js';
+import { payloadConverter } from './sandbox.js';
 
 const MAX_INTERVAL_MS = 60_000;
 const LOCAL_TIMEOUT_MS = 1000;
@@ -21,7 +23,10 @@ const GRACE_MS = 1000;
 export interface Job {
   activity: string;
   call: Call;
+  /** Packed, as in the journal. */
   input?: unknown;
+  /** The tries declared on the step. Only an operator's retry grants more. */
+  maxAttempts?: number;
   summary: string;
   policy: StepPolicy;
 }
@@ -34,15 +39,18 @@ export interface Round {
   intervalMs: number;
 }
 
+const maxInterval = (policy: StepPolicy) => Math.max(MAX_INTERVAL_MS, policy.retryIntervalMs);
+
 export const intervalAfter = (attempts: number, policy: StepPolicy) =>
-  Math.min(policy.retryIntervalMs * 2 ** (attempts - 1), MAX_INTERVAL_MS);
+  Math.min(policy.retryIntervalMs * 2 ** (attempts - 1), maxInterval(policy));
 
 /** Runs a round and records it. A failure is a receipt too. */
 export async function runRound(recorder: Recorder, job: Job, round: Round): Promise<Receipt> {
-  const { call, input } = job;
+  const { input } = job;
+  const call = { ...job.call, sagaStartedAt: recorder.journal.sagaStartedAt };
   const start = () => recorder.observe({ type: 'started', ref: call, at: now(), input, pivot: call.pivot });
   if (!round.local) start();
-  const answer = await schedule(job, round).then(requireReceipt, (error: unknown) => {
+  const answer = await schedule({ ...job, call }, round).then(requireReceipt, (error: unknown) => {
     if (!(error instanceof TemporalFailure)) throw error;
     return receiptInFailure(error instanceof ActivityFailure ? error.cause : error) ?? error;
   });
@@ -67,7 +75,7 @@ export async function runRound(recorder: Recorder, job: Job, round: Round): Prom
 
 function schedule({ activity, call, input, summary, policy }: Job, round: Round) {
   const sent = round.local ? call : { ...call, scheduledBy: workflowInfo().runId };
-  const args = call.action === 'do' ? [input, sent] : [sent];
+  const args = call.action === 'do' ? [unpack(payloadConverter(), input), sent] : [sent];
   if (round.local) {
     const startToCloseTimeout = Math.min(policy.timeoutMs + GRACE_MS, LOCAL_TIMEOUT_MS);
     return scheduleLocalActivity(activity, args, {
@@ -84,7 +92,7 @@ function schedule({ activity, call, input, summary, policy }: Job, round: Round)
     retry: {
       maximumAttempts: round.attempts,
       initialInterval: round.intervalMs,
-      maximumInterval: MAX_INTERVAL_MS,
+      maximumInterval: maxInterval(policy),
     },
   });
 }

@@ -1,6 +1,6 @@
-import { condition } from '@temporalio/workflow';
-import { isUndecided, stateOf, verdictOf, type Entry } from '../model/journal.js';
-import type { Policy } from '../model/policy.js';
+import { condition, workflowInfo } from '@temporalio/workflow';
+import { isUndecided, isUndecidedPivot, stateOf, verdictOf, type Entry } from '../model/journal.js';
+import { bounded, defaultPolicy, FOREVER_MS, layered, type Policy } from '../model/policy.js';
 import type { SagaEvent, StartMemo } from '../model/protocol.js';
 import { refOf, type Reason } from '../model/state.js';
 import { ActivityTask } from './activity-task.js';
@@ -21,17 +21,51 @@ export class Runner implements TaskHost {
   readonly express: Express;
   readonly recall: Recall;
   private readonly raising: Promise<void>[] = [];
+  readonly policy: Policy;
+  private readonly givenDeadlineMs?: number;
   private wish?: Reason;
 
   constructor(
     readonly steps: Steps,
-    readonly policy: Policy,
-    start?: StartMemo,
+    defaults: Partial<Policy> | undefined,
+    private readonly start?: StartMemo,
   ) {
-    this.recall = new Recall(this.recorder, start);
+    const given = bounded(layered<Partial<Policy>>({}, defaults, start?.policy));
+    this.policy = { ...defaultPolicy, ...given };
+    this.givenDeadlineMs = given.deadlineMs;
+    this.recall = new Recall(this, start);
+    this.journal.sagaStartedAt = start?.sagaStartedAt;
     // A client records the mode at the start. Without that, a later run could not know of lost steps.
     this.journal.express = start?.policy?.mode === 'express';
     this.express = new Express(this.journal.express && !start?.resumes, steps, start?.steps);
+  }
+
+  /** The `LIBRARY_VERSION` whose rules this run keeps. It is known after the first gate. */
+  get version() {
+    return (this.start ? this.start.version : this.recall.workerVersion) ?? 1;
+  }
+
+  get deadlineMs() {
+    if (this.givenDeadlineMs !== undefined) return this.givenDeadlineMs;
+    const limits = Object.values(this.steps).map(
+      (step) => step.timeLimitMs ?? (this.version >= 2 ? step.options.timeoutMs : 0) ?? 0,
+    );
+    return Math.min(
+      FOREVER_MS,
+      limits.reduce((sum, ms) => sum + ms, defaultPolicy.deadlineMs),
+    );
+  }
+
+  get msToDeadline() {
+    return (
+      new Date(this.journal.startedAt ?? workflowInfo().startTime).getTime() + this.deadlineMs - Date.now()
+    );
+  }
+
+  /** Why the saga will be undone, unless a pivot commits it. */
+  get reasonToUndo() {
+    if (this.journal.committed) return undefined;
+    return this.journal.reason?.code ?? this.wish?.code ?? (this.msToDeadline <= 0 ? 'deadline' : undefined);
   }
 
   /** Whether the flow is to go no further. */
@@ -57,7 +91,7 @@ export class Runner implements TaskHost {
   async gate() {
     for (let recalling; (recalling = this.recall.catchUp());) await recalling;
     const { committed, reason } = this.journal;
-    if (this.wish && !committed && !reason && !this.undecided().some((entry) => entry.role === 'pivot')) {
+    if (this.wish && !committed && !reason && !Object.values(this.journal.entries).some(isUndecidedPivot)) {
       this.recorder.decide({ type: 'aborted', reason: this.wish });
     }
     for (const task of this.tasks) if (task.moot) task.interrupt();
@@ -87,7 +121,7 @@ export class Runner implements TaskHost {
   /** Gets the answers that an earlier run was still waiting for. */
   async settleUndecided() {
     const settle = (entry: Entry) => {
-      const job = doJob(this.declared(entry.step), refOf(entry), entry.input, this.policy);
+      const job = doJob(this.declared(entry.step), refOf(entry), entry.input, this);
       // History does not keep the input of a local activity.
       const onlyByHand = this.journal.express && entry.role !== 'pivot' && entry.input === undefined;
       return this.perform(new ActivityTask(this, job, { onlyByHand }));

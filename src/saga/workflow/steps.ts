@@ -1,5 +1,5 @@
 import type { Call, Undo } from '../model/call.js';
-import type { StepPolicy } from '../model/policy.js';
+import { FOREVER_MS, type StepPolicy } from '../model/policy.js';
 
 export interface StepOptions extends Partial<StepPolicy> {
   /** Set to false if the undo needs more than the key. Express mode then never runs the step locally. */
@@ -61,7 +61,8 @@ export function stepsFor<Activities>() {
     /** Waits for a person's decision. None within the time limit is a refusal. */
     approval: ({ timeLimitMs }: { timeLimitMs: number }): Step<'approval', void, Approval> => ({
       kind: 'approval',
-      timeLimitMs,
+      // JavaScript lets it be left out, and `NaN` is then reported as the mistake.
+      timeLimitMs: Math.min(timeLimitMs, FOREVER_MS),
       options: {},
     }),
   };
@@ -79,6 +80,9 @@ type Callable<S extends Steps, Kind> = {
 
 /** What a flow is given: its steps as functions. In a loop, pass `{ item }` to give each round its own key. */
 export type Saga<S extends Steps> = Callable<S, Exclude<StepKind, 'final'>> & {
-  /** The point of no return. A flow that ends without calling it commits then. */
-  commit(): Callable<S, 'final'>;
+  /**
+   * The point of no return. A flow that ends without calling it commits then. The final steps wait for it by
+   * themselves; await it before anything else that cannot be taken back.
+   */
+  commit(): Callable<S, 'final'> & PromiseLike<Callable<S, 'final'>>;
 };

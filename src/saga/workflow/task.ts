@@ -7,6 +7,7 @@ import { until } from './scopes.js';
 /** What a task needs of the saga it belongs to. */
 export interface TaskHost {
   recorder: Recorder;
+  version: number;
   /** Resolves once the journal is up to date and any wish to stop has been weighed. */
   gate(): Promise<void>;
   raise(type: 'needs_attention'): void;
@@ -48,6 +49,10 @@ export abstract class Task {
   abstract get resolvable(): boolean;
   /** Makes the task look at the saga again, once a try that is running has ended. */
   interrupt() {}
+  /** Whether each try needs an allowance: it has a limit of tries, or has asked for a person. */
+  get isRationed() {
+    return false;
+  }
 }
 
 /** It wakes only after the flow has dealt with those tasks' answers, a refusal among them. */

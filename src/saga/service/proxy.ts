@@ -1,0 +1,16 @@
+import { getProxyForUrl } from 'proxy-from-env';
+import { Pool, ProxyAgent, type Dispatcher } from 'undici';
+
+export const isLoopback = (host: string) => /^(localhost|127(\.\d{1,3}){3}|::1|\[::1\])$/i.test(host);
+
+/** The proxy that `https_proxy`, `http_proxy` and `no_proxy` give for a URL. No proxy can reach our loopback. */
+export const proxyFor = (url: string) =>
+  (isLoopback(new URL(url).hostname) ? '' : getProxyForUrl(url)) || undefined;
+
+/** Kept-alive connections to a URL's origin. Redirects are not followed: they would turn a POST into a GET. */
+export function connectionsTo(url: string, options: Pool.Options = {}): Dispatcher {
+  const uri = proxyFor(url);
+  return uri
+    ? new ProxyAgent({ ...options, uri, proxyTunnel: false })
+    : new Pool(new URL(url).origin, options);
+}

@@ -1,0 +1,8 @@
+// Two things that a saga needs of the sandbox, and for which the SDK has no public function.
+import { getActivator } from '@temporalio/workflow/lib/global-attributes';
+
+/** The worker's payload converter, which may be the user's own. */
+export const payloadConverter = () => getActivator().payloadConverter;
+
+/** Whether the bundle has a workflow of this type. */
+export const isExported = (workflowType: string) => workflowType in globalThis.__TEMPORAL__.importWorkflows();
