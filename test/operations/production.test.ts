@@ -26,8 +26,8 @@ test("at Temporal's default limit, ten lists a second and the scrapes all answer
   await Promise.all([shop.run(anOrder()), shop.run(anOrder(toVidin))]);
   const statuses = ['', 'confirmed', 'cancelled', 'pending', 'needs_attention'];
   const answers = [];
-  for await (const _tick of setInterval(100)) {
-    answers.push(shop.call('GET', `/orders?status=${statuses[answers.length % 5]}`));
+  for await (const path of setInterval(100, '/orders')) {
+    answers.push(shop.call('GET', `${path}?status=${statuses[answers.length % 5]}`));
     if (answers.length % 11 === 0) answers.push(shop.call('GET', '/metrics'));
     if (answers.length > 70) break;
   }

@@ -12,7 +12,11 @@ export const reasonFor = ({ step, item, error = { code: 'refused', detail: '' } 
 });
 
 /** Resolves once everything that can run now has run. */
-const yieldTurn = () => until(() => true);
+function yieldTurn() {
+  // A condition is tested at once, and then each time the workflow has nothing else to do.
+  let tests = 0;
+  return until(() => ++tests > 1);
+}
 
 /** Hands steps' answers to the flow, and notes which refusals it has dealt with. */
 export class Refusals {
