@@ -18,7 +18,14 @@ import { LIST_MS, QUICKLY_MS, within } from './temporal-calls.js';
 const MAX_WAIT_SECONDS = 300;
 const UPDATE_MS = 5000;
 
-const justStarted: SagaState = { status: 'pending', committed: false, finished: false, open: [], log: [] };
+const justStarted: SagaState = {
+  status: 'pending',
+  committed: false,
+  finished: false,
+  open: [],
+  waiting: [],
+  log: [],
+};
 
 export interface OrderRoutesOptions {
   config: Config;

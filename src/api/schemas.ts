@@ -61,6 +61,7 @@ export const orderState = z
     holding: z.literal(true).optional().meta({ description: 'On hold, but a call may still be running.' }),
     reason: cause.extend({ step: z.string().optional() }).optional(),
     open: z.array(z.object({ ...stepRef, since: time, lastError: z.string() })),
+    waiting: z.array(z.object({ ...stepRef, since: time, detail: z.string() })),
     log: z.array(
       z.object({
         ...stepRef,

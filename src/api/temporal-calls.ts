@@ -3,7 +3,7 @@ import { NamespaceNotFoundError } from '@temporalio/common';
 import type { ErrorRequestHandler } from 'express';
 import { log } from '../common/log.js';
 import { Problem } from '../common/problems.js';
-import { grpc, grpcCodeOf } from '../saga/client/errors.js';
+import { grpcCodeOf } from '../saga/history/errors.js';
 import { SagaNotFound, SagaRejection } from '../saga/client/index.js';
 import { UnreadablePayload } from '../temporal/encryption.js';
 
@@ -39,9 +39,9 @@ export const explainSagaErrors: ErrorRequestHandler = (error: Error, _request, _
   const grpcCode = grpcCodeOf(error);
   if (error instanceof NamespaceNotFoundError) return next(unavailable(WRONG_SETTING));
   if (grpcCode === undefined) return next(error);
-  if (grpcCode === grpc.failedPrecondition)
+  if (grpcCode === 9)
     return next(unavailable('The run is stalled, and takes no request until its cause is fixed'));
   log.warn({ grpcCode, cause: error.message }, 'A call to Temporal failed');
-  const isRefused = [grpc.notFound, grpc.permissionDenied, grpc.unauthenticated].includes(grpcCode);
+  const isRefused = [5, 7, 16].includes(grpcCode);
   next(unavailable(isRefused ? WRONG_SETTING : 'Temporal is out of reach. It is safe to ask again'));
 };

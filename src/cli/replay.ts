@@ -1,8 +1,8 @@
 import { DefaultLogger, Runtime, Worker } from '@temporalio/worker';
 import type { Config } from '../common/config.js';
 import { TASK_QUEUE } from '../orders/names.js';
-import { fetchEvents } from '../saga/client/runs.js';
-import { allRows } from '../saga/client/visibility.js';
+import { fetchEvents } from '../saga/history/runs.js';
+import { allRows } from '../saga/history/visibility.js';
 import { workflowBundle } from '../temporal/bundle.js';
 import { clientFor } from '../temporal/connection.js';
 import { dataConverterFor } from '../temporal/encryption.js';

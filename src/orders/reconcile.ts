@@ -1,7 +1,7 @@
 import pMap from 'p-map';
 import type { Config } from '../common/config.js';
 import { endpoints, serviceNames, type ServiceName } from '../common/endpoints.js';
-import { grpcCodeOf, orIfNotFound } from '../saga/client/errors.js';
+import { grpcCodeOf, orIfNotFound } from '../saga/history/errors.js';
 import type { SagaClient, SagaState } from '../saga/client/index.js';
 import { BooksNotListed, readBooks } from '../saga/service/books.js';
 import { orderIdOf, sagaIdOf } from './names.js';

@@ -2,7 +2,7 @@ import type { Client } from '@temporalio/client';
 import type { Config } from '../common/config.js';
 import { SetupError } from '../common/process.js';
 import { TASK_QUEUE } from '../orders/names.js';
-import { listRows, quoted } from '../saga/client/visibility.js';
+import { listRows, quoted } from '../saga/history/visibility.js';
 import { attributes } from '../saga/model/protocol.js';
 import { EncryptionCodec, keyIdOf } from './encryption.js';
 import { unlessUnreachable } from './outage.js';

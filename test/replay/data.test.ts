@@ -32,7 +32,7 @@ test("the first release's data folder opens, and each order reads as before and 
   for (const [id, before] of Object.entries(atRest)) {
     const { input, ...state } = await api.read(id);
     expect(input).toMatchObject({ id, items: before.order.items });
-    expect([state, await books(id)]).toEqual([before.state, before.books]);
+    expect([state, await books(id)]).toEqual([{ ...before.state, waiting: [] }, before.books]);
   }
   expect((await api.finishes('pending')).log[0]).toEqual(pending.state.log[0]);
   for (const { order } of Object.values(orders)) expect((await api.place(order)).status).toBe(200);

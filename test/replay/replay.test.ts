@@ -7,9 +7,9 @@ import { historyFromJSON } from '@temporalio/common/lib/proto-utils';
 import proto from '@temporalio/proto';
 import { bundleWorkflowCode, DefaultLogger, Worker } from '@temporalio/worker';
 import { expect, test } from 'vitest';
-import { Decoder } from '../../src/saga/client/decode.js';
-import { readHistory } from '../../src/saga/client/history.js';
-import { stateOf } from '../../src/saga/model/journal.js';
+import { Decoder } from '../../src/saga/history/decode.js';
+import { readHistory } from '../../src/saga/history/run-history.js';
+import { stateOf } from '../../src/saga/model/view.js';
 import { dataConverterFor } from '../../src/temporal/encryption.js';
 import { root } from '../support/program.js';
 
@@ -81,5 +81,12 @@ test.each([...orders, ...flows])('$name reads as it did in its release', async (
     history.events,
     new Decoder(loadedDataConverter, 'default', 'any'),
   );
-  expect(stateOf(journal)).toEqual(state);
+  const approvals = state.log.filter(({ step, outcome }) => step === 'approval' && outcome === 'running');
+  const waiting = approvals.map(({ step, action, at }) => ({
+    step,
+    action,
+    since: at,
+    detail: 'a decision',
+  }));
+  expect(stateOf(journal)).toEqual({ ...state, waiting });
 });

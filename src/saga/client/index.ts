@@ -2,7 +2,15 @@
 export type { Policy } from '../model/policy.js';
 export type { CancelAnswer, Resolution, Retry, SagaEvent, Signature } from '../model/protocol.js';
 export { describeCause, hasEnded, outcomes, statuses } from '../model/state.js';
-export type { Intervention, LogEntry, OpenItem, Reason, SagaState, Status } from '../model/state.js';
-export { SagaNotFound, SagaRejection } from './errors.js';
-export type { Page, SagaSummary } from './list.js';
-export { SagaClient, type SagaClientOptions, type StartOptions } from './saga-client.js';
+export type {
+  Intervention,
+  LogEntry,
+  OpenItem,
+  Reason,
+  SagaState,
+  Status,
+  WaitingItem,
+} from '../model/state.js';
+export { SagaNotFound, SagaRejection } from '../history/errors.js';
+export type { Page, SagaSummary } from '../history/list.js';
+export { SagaClient, type ListFilter, type SagaClientOptions, type StartOptions } from './saga-client.js';

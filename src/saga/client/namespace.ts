@@ -1,10 +1,13 @@
-import { setTimeout } from 'node:timers/promises';
+import { status } from '@grpc/grpc-js';
 import type { Client } from '@temporalio/client';
-import { encodeSearchAttributeIndexedValueType } from '@temporalio/common/lib/search-attributes';
+import { optionalTsToMs } from '@temporalio/common/time';
+import proto from '@temporalio/proto';
+import pRetry from 'p-retry';
+import { grpcCodeOf, isValidQuery } from '../history/errors.js';
+import { countRows } from '../history/visibility.js';
 import { attributes } from '../model/protocol.js';
-import { grpc, grpcCodeOf, isValidQuery } from './errors.js';
-import { countRows } from './visibility.js';
 
+const { IndexedValueType } = proto.temporal.api.enums.v1;
 const keys = Object.values(attributes);
 const PROPAGATION_MS = 70_000;
 
@@ -13,21 +16,30 @@ export async function registerAttributes(client: Client): Promise<void> {
   if (await areKnown(client)) return;
   const { operatorService } = client.connection;
   for (const { name, type } of keys) {
-    const searchAttributes = { [name]: encodeSearchAttributeIndexedValueType(type)! };
+    const searchAttributes = { [name]: IndexedValueType[`INDEXED_VALUE_TYPE_${type}`] };
     await operatorService
       .addSearchAttributes({ namespace: client.options.namespace, searchAttributes })
       .catch((cause: unknown) => {
         const code = grpcCodeOf(cause);
-        if (code === grpc.alreadyExists) return;
-        const isDenied = [grpc.permissionDenied, grpc.unimplemented, grpc.invalidArgument].includes(code!);
+        if (code === status.ALREADY_EXISTS) return;
+        const isDenied = [status.PERMISSION_DENIED, status.UNIMPLEMENTED, status.INVALID_ARGUMENT].includes(
+          code!,
+        );
         throw isDenied ? notRegistered(cause) : cause;
       });
   }
-  const giveUpAt = Date.now() + PROPAGATION_MS;
-  while (!(await areKnown(client))) {
-    if (Date.now() > giveUpAt) throw notRegistered();
-    await setTimeout(100);
-  }
+  await pRetry(async () => (await areKnown(client)) || Promise.reject(notRegistered()), {
+    retries: Infinity,
+    maxRetryTime: PROPAGATION_MS,
+    minTimeout: 100,
+    maxTimeout: 1000,
+  });
+}
+
+/** How long Temporal keeps a closed run. */
+export async function retentionMs({ workflowService, options: { namespace } }: Client) {
+  const { config } = await workflowService.describeNamespace({ namespace });
+  return optionalTsToMs(config?.workflowExecutionRetentionTtl) ?? Infinity;
 }
 
 function areKnown(client: Client): Promise<boolean> {

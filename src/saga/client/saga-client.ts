@@ -1,6 +1,7 @@
 import { setTimeout } from 'node:timers/promises';
 import { isDeepStrictEqual } from 'node:util';
-import type { Client, WorkflowOptions } from '@temporalio/client';
+import { status as grpcStatus } from '@grpc/grpc-js';
+import type { Client, Workflow, WorkflowOptions } from '@temporalio/client';
 import { isHeld, isOutstanding } from '../model/journal.js';
 import { bounded, mistakeIn, type Policy } from '../model/policy.js';
 import {
@@ -16,35 +17,56 @@ import {
 import { refOf, type SagaState, type Status } from '../model/state.js';
 import { pack, unpack } from '../model/values.js';
 import type { Steps } from '../workflow/steps.js';
-import { grpc, grpcCodeOf, orIfNotFound, SagaRejection } from './errors.js';
-import { Finder, type Page } from './list.js';
+import { grpcCodeOf, orIfNotFound, SagaRejection } from '../history/errors.js';
+import { Finder, IS_WAITING, type Page } from '../history/list.js';
 import { registerAttributes } from './namespace.js';
-import { stateOfRun } from './read.js';
-import { packedArgs, readAlone, withOtherRuns } from './runs.js';
+import { stateOfRun } from '../history/state.js';
+import { packedArgs, readAlone, withOtherRuns } from '../history/runs.js';
 import { startRun } from './start.js';
 import { takeOver } from './takeover.js';
 import { sendUpdate } from './update.js';
-import { countRows, quoted } from './visibility.js';
+import { countRows, quoted } from '../history/visibility.js';
 import { waitForEnd, type WaitOptions } from './wait.js';
 
 const MAX_JUST_STARTED = 10_000;
 
-export interface SagaClientOptions {
-  workflowType: string;
-  taskQueue: string;
+export interface SagaClientOptions<W extends Workflow = Workflow> {
+  /** The workflow's name, or the function itself, which also gives the client its types. */
+  workflowType: string | W;
+  /** Without one, the client reads and steers the type's sagas on every task queue, but starts none. */
+  taskQueue?: string;
   /** Recorded with each start, so changing it affects no saga in flight. */
   policy?: Partial<Policy>;
   /** The saga's declared steps. Without them, express mode undoes every step after any refusal. */
   steps?: Steps;
 }
 
+/** A run that takes over from a stopped one keeps the summary, details, memo, search attributes and priority. */
 export type StartOptions = Pick<
   WorkflowOptions,
-  'staticSummary' | 'requestEagerStart' | 'workflowTaskTimeout'
+  | 'staticSummary'
+  | 'staticDetails'
+  | 'memo'
+  | 'typedSearchAttributes'
+  | 'priority'
+  | 'requestEagerStart'
+  | 'workflowTaskTimeout'
 >;
 
-/** Starts, reads and steers the sagas of one workflow type. A saga's id is its workflow id. */
-export class SagaClient {
+export interface ListFilter {
+  status?: Status;
+  /** Only the sagas with something in `waiting`. */
+  waiting?: boolean;
+}
+
+type ValueOf<W extends Workflow> = Awaited<ReturnType<W>> extends { value?: infer Value } ? Value : unknown;
+
+/**
+ * Starts, reads and steers the sagas of one workflow type. A saga's id is its workflow id.
+ * `new SagaClient<typeof ticketWorkflow>(…)` types its arguments and its value.
+ */
+export class SagaClient<W extends Workflow = Workflow> {
+  private readonly workflowType: string;
   private readonly finder: Finder;
   private preparing?: Promise<void>;
   /** Ids that are known to be of our workflow type, which saves a `wait` after a `start` one read. */
@@ -52,10 +74,12 @@ export class SagaClient {
 
   constructor(
     private readonly client: Client,
-    private readonly options: SagaClientOptions,
+    private readonly options: SagaClientOptions<W>,
   ) {
     const mistake = mistakeIn(options.policy ?? {});
     if (mistake) throw new TypeError(`policy: ${mistake}`);
+    this.workflowType =
+      typeof options.workflowType === 'string' ? options.workflowType : options.workflowType.name;
     this.finder = new Finder(client);
   }
 
@@ -68,19 +92,20 @@ export class SagaClient {
   }
 
   /** Starts a saga at most once. The same id with other arguments is a `SagaRejection`. */
-  async start(id: string, args: unknown[], options?: StartOptions): Promise<'started' | 'exists'> {
-    const { workflowType, taskQueue, policy, steps } = this.options;
+  async start(id: string, args: Parameters<W>, options?: StartOptions): Promise<'started' | 'exists'> {
+    const { taskQueue, policy, steps } = this.options;
+    if (!taskQueue) throw new TypeError('A SagaClient needs a taskQueue to start a saga');
     const memo = {
       sagaStartedAt: new Date().toISOString(),
       policy: policy && bounded(policy),
       steps: steps && policy?.mode === 'express' ? Object.keys(steps) : undefined,
     };
-    const run = { sagaId: id, workflowType, taskQueue, args };
+    const run = { sagaId: id, workflowType: this.workflowType, taskQueue, args };
     const start = () =>
       startRun(this.client.workflow, run, memo, { ...options, workflowIdReusePolicy: 'REJECT_DUPLICATE' });
     // Preparing asks the visibility store, which may be down while the rest of Temporal works.
     const isStarted = await start().catch((error: unknown) =>
-      grpcCodeOf(error) === grpc.invalidArgument ? this.prepare().then(start) : Promise.reject(error),
+      grpcCodeOf(error) === grpcStatus.INVALID_ARGUMENT ? this.prepare().then(start) : Promise.reject(error),
     );
     if (isStarted) {
       if (this.justStarted.size >= MAX_JUST_STARTED) this.justStarted.clear();
@@ -103,18 +128,21 @@ export class SagaClient {
   }
 
   /** The state, and the arguments that the saga was started with. */
-  async describe(id: string): Promise<{ state: SagaState; args: unknown[] }> {
+  async describe(id: string): Promise<{ state: SagaState; args: Parameters<W> }> {
     const own = await this.readAlone(id);
     // What keeps a run from reading the earlier ones may keep us from it too, and its state says so.
     const run = await withOtherRuns(this.client, own).catch((error: unknown) =>
       own.journal.blocked ? own : Promise.reject(error),
     );
     const args = run.journal.firstArgs?.map((arg) => unpack(this.payloadConverter, arg)) ?? run.args;
-    return { state: await stateOfRun(this.client, run), args };
+    return { state: await stateOfRun(this.client, run), args: args as Parameters<W> };
   }
 
-  /** The state as soon as the saga is confirmed or cancelled, or as it stands when the time is up. */
-  wait(id: string, options?: WaitOptions): Promise<SagaState> {
+  /**
+   * The state as soon as the saga is confirmed or cancelled, or as it stands when the time is up. It has the
+   * flow's `value` if the run has returned it by then.
+   */
+  wait(id: string, options?: WaitOptions): Promise<SagaState & { value?: ValueOf<W> }> {
     const isOurs = this.justStarted.delete(id);
     return waitForEnd(this.client, { id, isOurs, read: () => this.state(id) }, options);
   }
@@ -122,10 +150,11 @@ export class SagaClient {
   /** A page of sagas, open ones first. Lists lag a little behind `state`. */
   async list({
     status,
+    waiting,
     limit = 50,
     cursor,
-  }: { status?: Status; limit?: number; cursor?: string } = {}): Promise<Page> {
-    const query = await this.query(status);
+  }: ListFilter & { limit?: number; cursor?: string } = {}): Promise<Page> {
+    const query = await this.query({ status, waiting });
     for (let from = cursor; ;) {
       const page = await this.finder.page(query, limit, from);
       const sagas = page.sagas.filter((saga) => !status || saga.status === status);
@@ -136,7 +165,7 @@ export class SagaClient {
 
   /** Every saga, or every one with a status. */
   async *all(status?: Status) {
-    for await (const saga of this.finder.all(await this.query(status))) {
+    for await (const saga of this.finder.all(await this.query({ status }))) {
       if (!status || saga.status === status) yield saga;
     }
   }
@@ -221,17 +250,22 @@ export class SagaClient {
   }
 
   private readAlone(id: string) {
-    return readAlone(this.client, id, undefined, this.options.workflowType);
+    return readAlone(this.client, id, undefined, this.workflowType);
   }
 
   private async read(id: string) {
     return withOtherRuns(this.client, await this.readAlone(id));
   }
 
-  private async query(status?: Status) {
+  private async query({ status, waiting }: ListFilter = {}) {
     await this.prepare();
-    const { workflowType, taskQueue } = this.options;
-    const ours = `WorkflowType = ${quoted(workflowType)} AND TaskQueue = ${quoted(taskQueue)}`;
-    return `${ours} AND ${await this.finder.withStatus(status)}`;
+    const { taskQueue } = this.options;
+    const filters = [
+      `WorkflowType = ${quoted(this.workflowType)}`,
+      taskQueue && `TaskQueue = ${quoted(taskQueue)}`,
+      await this.finder.withStatus(status),
+      waiting && IS_WAITING,
+    ];
+    return filters.filter(Boolean).join(' AND ');
   }
 }

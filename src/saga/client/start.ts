@@ -3,8 +3,11 @@ import {
   type WorkflowClient,
   type WorkflowOptions,
 } from '@temporalio/client';
-import { attributes, LIBRARY_VERSION, memoFields, type StartMemo } from '../model/protocol.js';
-import type { RunHistory } from './history.js';
+import { attributes, LIBRARY_VERSION, memoFields, UNFINISHED, type StartMemo } from '../model/protocol.js';
+import type { RunHistory } from '../history/run-history.js';
+
+const pairsOf = (given: WorkflowOptions['typedSearchAttributes'] = []) =>
+  Array.isArray(given) ? given : given.getAll();
 
 /** Starts a run. False if its id is taken. */
 export async function startRun(
@@ -18,18 +21,21 @@ export async function startRun(
   memo: StartMemo,
   options: Partial<WorkflowOptions>,
 ): Promise<boolean> {
+  const pairs = [
+    { key: attributes.status, value: 'pending' },
+    { key: attributes.unfinished, value: UNFINISHED.yes },
+    ...(memo.resumes ? [{ key: attributes.takesOver, value: 'yes' }] : []),
+    ...pairsOf(options.typedSearchAttributes),
+  ];
+  const byName = new Map(pairs.map((pair) => [pair.key.name, pair]));
   try {
     await workflows.start(workflowType, {
-      typedSearchAttributes: [
-        { key: attributes.status, value: 'pending' },
-        { key: attributes.unfinished, value: 'yes' },
-        ...(memo.resumes ? [{ key: attributes.takesOver, value: 'yes' }] : []),
-      ],
       ...options,
+      typedSearchAttributes: [...byName.values()],
       workflowId: sagaId,
       taskQueue,
       args,
-      memo: { [memoFields.start]: { ...memo, version: LIBRARY_VERSION } },
+      memo: { ...options.memo, [memoFields.start]: { ...memo, version: LIBRARY_VERSION } },
     });
     return true;
   } catch (error) {

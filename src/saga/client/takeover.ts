@@ -1,13 +1,15 @@
 // A run that was terminated, timed out or failed is finished by a new run under the same id.
-import { WorkflowClient, WorkflowNotFoundError, type Client } from '@temporalio/client';
-import { abandon, openSince, type Journal } from '../model/journal.js';
+import { WorkflowClient, WorkflowNotFoundError, type Client, type WorkflowOptions } from '@temporalio/client';
+import type { SearchAttributePair } from '@temporalio/common';
+import { apply, type Journal } from '../model/journal.js';
 import { FOREVER_MS } from '../model/policy.js';
-import { attributes, JOURNAL_HEADER } from '../model/protocol.js';
-import { headline, type Intervention } from '../model/state.js';
+import { attributes, JOURNAL_HEADER, memoFields } from '../model/protocol.js';
+import type { Intervention } from '../model/state.js';
 import { sizeOf } from '../model/values.js';
-import type { RunHistory } from './history.js';
-import { busyUntil } from './read.js';
-import { decoderFor, readAlone } from './runs.js';
+import { attributesOf } from '../model/view.js';
+import type { RunHistory } from '../history/run-history.js';
+import { busyUntil } from '../history/state.js';
+import { decoderFor, readAlone } from '../history/runs.js';
 import { startRun } from './start.js';
 
 // With the run's arguments beside it, a start stays under gRPC's limit of 4 MiB.
@@ -38,7 +40,8 @@ export async function keepVisible(client: Client, run: RunHistory) {
   // Should Temporal wake it, nothing is called before a person has asked for a retry.
   const { memo, options } = await successorOf(client, run, { action: 'hold', note: 'its run had stopped' });
   const { namespace, dataConverter, loadedDataConverter } = client.options;
-  const journal = abandon(run.journal);
+  const { journal } = run;
+  apply(journal, { type: 'abandoned' });
   const fits = sizeOf(loadedDataConverter.payloadConverter, journal) <= MAX_JOURNAL_BYTES;
   const header = await decoderFor(client, run.sagaId).encode(fits ? journal : withoutValues(journal));
   // Only an interceptor can set a header. A memo would be copied into every list.
@@ -51,6 +54,9 @@ export async function keepVisible(client: Client, run: RunHistory) {
     ],
   });
   const { at } = run.stopped!;
+  const shown = attributesOf({ ...journal, finished: false, blocked: { since: at, lastError: '' } }).filter(
+    (pair): pair is SearchAttributePair => pair.value !== null,
+  );
   await startRun(
     workflows,
     run,
@@ -58,28 +64,33 @@ export async function keepVisible(client: Client, run: RunHistory) {
     {
       ...options,
       startDelay: FOREVER_MS,
-      typedSearchAttributes: [
-        { key: attributes.status, value: 'needs_attention' },
-        { key: attributes.unfinished, value: 'yes' },
-        { key: attributes.takesOver, value: 'yes' },
-        { key: attributes.openSince, value: new Date(openSince(journal) ?? at) },
-        ...(journal.reason ? [{ key: attributes.reason, value: headline(journal.reason) }] : []),
-      ],
+      typedSearchAttributes: [...options.typedSearchAttributes, ...shown],
     },
   );
 }
 
+/** A successor keeps what its user gave the stopped run. */
 async function successorOf(client: Client, run: RunHistory, request?: Omit<Intervention, 'at'>) {
   const { at, ...reason } = run.stopped!;
-  const { staticSummary } = await client.workflow.getHandle(run.sagaId, run.runId).describe();
+  const described = await client.workflow.getHandle(run.sagaId, run.runId).describe();
+  const { [memoFields.decision]: _, ...ownMemo } = described.memo ?? {};
   const intervention = request && { ...request, at: new Date().toISOString() };
   const resumes = { runId: run.runId, reason, intervention, busyUntil: await busyUntil(client, run) };
   const options = {
-    staticSummary: await staticSummary(),
+    staticSummary: await described.staticSummary(),
+    staticDetails: await described.staticDetails(),
+    priority: described.priority,
+    memo: ownMemo,
+    typedSearchAttributes: described.typedSearchAttributes.getAll().filter(({ key }) => isUsersOwn(key.name)),
     workflowIdReusePolicy: 'ALLOW_DUPLICATE_FAILED_ONLY',
-  } as const;
+  } satisfies Partial<WorkflowOptions>;
   return { memo: { ...run.start, resumes }, options };
 }
+
+/** The library and the server set their own search attributes on each run. */
+const isUsersOwn = (name: string) =>
+  !/^(Temporal|BuildIds$|BinaryChecksums$)/.test(name) &&
+  !Object.values(attributes).some((key) => key.name === name);
 
 /** The stopped run supplies the inputs and results for as long as it is kept. */
 const withoutValues = (journal: Journal): Journal => ({

@@ -30,7 +30,10 @@ export async function waitForEnd(
     .withDeadline(deadline, () => client.workflow.result(id))
     .then((returned?: Partial<SagaResult>) => {
       if (returned?.log && returned.status && !returned.abridged)
-        result = unpackResults(client.options.loadedDataConverter.payloadConverter, returned as SagaState);
+        result = unpackResults(client.options.loadedDataConverter.payloadConverter, {
+          waiting: [],
+          ...returned,
+        } as SagaState);
     })
     .then(nudge, nudge);
 

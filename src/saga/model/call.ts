@@ -46,6 +46,16 @@ export function keyOf(sagaId: string, step: string, item?: string): string {
   return (item === undefined ? [sagaId, step] : [sagaId, step, item]).map(encodeURIComponent).join(':');
 }
 
+/** The parts of a key that `keyOf` made. Undefined for any other text. */
+export function partsOf(key: string): { sagaId: string; step: string; item?: string } | undefined {
+  try {
+    const [sagaId, step, item, ...rest] = key.split(':').map(decodeURIComponent);
+    return sagaId && step && rest.length === 0 ? { sagaId, step, item } : undefined;
+  } catch {
+    return undefined;
+  }
+}
+
 /** The call behind an activity's arguments, if the activity is a saga step. */
 export function callIn(args: unknown[]): Call | undefined {
   const last = args.at(-1) as Partial<Call> | undefined;

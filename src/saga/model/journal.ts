@@ -1,26 +1,30 @@
-// A saga's state is a fold over facts. The workflow folds them as they happen and the client folds
-// them out of event history, both with `apply`, so the two cannot disagree.
+// A saga's state is a fold over facts. The workflow folds them as they happen and the client folds them
+// out of event history, both with `apply`, so the two cannot disagree. Nothing else changes a journal.
+// Journals and facts are stored in histories, so their fields and values keep their spelling.
 import type { Receipt } from './call.js';
+import type { StartMemo } from './protocol.js';
 import {
   describeCause,
   refOf,
+  type Cause,
   type Intervention,
   type LogEntry,
   type Reason,
-  type SagaState,
-  type Status,
   type StepRef,
 } from './state.js';
 
+/** What is known of one step, or of its compensation. */
 export interface Entry extends LogEntry {
   input?: unknown;
-  /** A `pivot` decides the direction. What is `owed` has to succeed: an undo, or a step after the commit. */
+  /** A `pivot` decides the direction. `owed` must succeed: a compensation, or a step after the commit. */
   role?: 'pivot' | 'owed';
-  /** A try said that only a person can tell what to do. */
+  /** An attempt threw `NeedsPerson`. */
   doubted?: true;
-  /** It has been tried since an operator last asked for a retry. */
+  /** It has been attempted since an operator last asked for a retry. */
   tried?: boolean;
-  /** `onlyHeld`: it is open for no other reason than a hold. */
+  /** While it runs, it calls nobody and waits for this. */
+  waitsFor?: string;
+  /** It has been escalated to a person. `onlyHeld`: for no other reason than a hold. */
   open?: { since: string; lastError: string; onlyHeld?: boolean };
 }
 
@@ -28,7 +32,9 @@ export interface Journal {
   entries: Record<string, Entry>;
   committed: boolean;
   finished: boolean;
+  /** Why the saga was aborted. */
   reason?: Reason;
+  /** When Temporal started the saga's first run. The deadline counts from it. */
   startedAt?: string;
   /** See `Call`. */
   sagaStartedAt?: string;
@@ -36,29 +42,50 @@ export interface Journal {
   firstArgs?: unknown[];
   /** The run cannot read what earlier runs did, and so cannot move. */
   blocked?: { since: string; lastError: string };
-  /** In express mode, the steps that a lost run may have done, once a run has worked that out. */
-  inDoubt?: string[];
   /** Some run was in express mode, so steps may have run that no history shows. */
   express?: boolean;
-  /** The latest retry or hold, or the resolve that ended a hold. `unlogged` while it waits for an entry to show on. */
+  /** Those steps, once a run has worked them out. */
+  inDoubt?: string[];
+  /** The latest retry or hold, or the resolve that ended a hold. `unlogged` until an entry shows it. */
   control?: Intervention & { unlogged?: boolean };
 }
 
 export type Fact =
-  | { type: 'started'; ref: StepRef; at: string; input?: unknown; pivot?: true }
+  /** A round of attempts began, or a wait. */
+  | { type: 'started'; ref: StepRef; at: string; input?: unknown; pivot?: true; waitsFor?: string }
+  /** What the server says of a round that is under way. History learns it only when the round ends. */
+  | { type: 'attempted'; ref: StepRef; attempts: number; error?: Cause }
   | { type: 'ended'; receipt: Receipt }
+  /** The entry was escalated to a person. */
   | { type: 'stuck'; ref: StepRef; at: string; lastError: string; onlyHeld?: boolean }
+  /** An operator asked for a retry or a hold. */
   | { type: 'controlled'; intervention: Intervention }
   | { type: 'resolved'; ref: StepRef; intervention: Intervention; result?: unknown; endsHold?: boolean }
-  | { type: 'blocked'; at: string; lastError: string }
   | { type: 'aborted'; reason: Reason }
   | { type: 'committed' }
   | { type: 'finished' }
-  | { type: 'recalled'; journal: Journal };
+  /** The run closed, so nobody waits for its running steps any more. */
+  | { type: 'abandoned' }
+  /** The run read what the id's other runs did, or could not. */
+  | { type: 'recalled'; journal: Journal }
+  | { type: 'blocked'; at: string; lastError: string }
+  | { type: 'inDoubt'; steps: string[] };
 
-export const emptyJournal = (): Journal => ({ entries: {}, committed: false, finished: false });
+/** A run's journal before its first fact. */
+export const newJournal = (start?: StartMemo, startedAt?: string): Journal => ({
+  entries: {},
+  committed: false,
+  finished: false,
+  startedAt,
+  sagaStartedAt: start?.sagaStartedAt,
+  express: start?.policy?.mode === 'express',
+});
 
 export const entryId = ({ action, step, item }: StepRef) => JSON.stringify([action, step, item]);
+
+export const entryOf = (journal: Journal, ref: StepRef) => journal.entries[entryId(ref)];
+
+export const entriesOf = (journal: Journal) => Object.values(journal.entries);
 
 /** What an entry finally came to, by the service's answer or an operator's word. */
 export function verdictOf(entry: Entry | undefined): 'done' | 'refused' | undefined {
@@ -74,10 +101,9 @@ export const isUndecided = (entry: Entry | undefined) =>
   entry.role !== 'owed' &&
   (entry.role === 'pivot' || !!entry.doubted);
 
+/** Whether the saga cannot end until this entry has a verdict. */
 export const isOutstanding = (entry: Entry) =>
   isUndecided(entry) || (entry.role === 'owed' && !verdictOf(entry));
-
-export const isUndecidedPivot = (entry: Entry) => entry.role === 'pivot' && isUndecided(entry);
 
 export const isHeld = (journal: Journal) => journal.control?.action === 'hold';
 
@@ -86,22 +112,22 @@ export function apply(journal: Journal, fact: Fact): void {
   switch (fact.type) {
     case 'started':
       return change(journal, fact.ref, fact.at, (entry) => {
-        Object.assign(entry, { outcome: 'running', at: fact.at, input: fact.input, tried: true });
+        const { at, input, waitsFor } = fact;
+        Object.assign(entry, { outcome: 'running', at, input, waitsFor, tried: true });
         if (fact.pivot) entry.role ??= 'pivot';
       });
+    case 'attempted': {
+      const entry = entryOf(journal, fact.ref);
+      if (entry?.outcome !== 'running') return;
+      entry.attempts += fact.attempts;
+      return noteError(entry, fact.error ?? entry.error);
+    }
     case 'ended':
       return change(journal, fact.receipt, fact.receipt.at, (entry) => {
-        const { outcome, at, attempts, result, error } = fact.receipt;
-        Object.assign(entry, {
-          outcome,
-          at,
-          result,
-          error,
-          attempts: entry.attempts + attempts,
-          tried: true,
-        });
-        if (fact.receipt.halt === 'person') entry.doubted = true;
-        if (entry.open && error) entry.open.lastError = describeCause(error);
+        const { outcome, at, attempts, result, error, halt } = fact.receipt;
+        Object.assign(entry, { outcome, at, result, attempts: entry.attempts + attempts, tried: true });
+        if (halt === 'person') entry.doubted = true;
+        noteError(entry, error);
       });
     case 'stuck':
       return change(journal, fact.ref, fact.at, (entry) => {
@@ -113,20 +139,8 @@ export function apply(journal: Journal, fact: Fact): void {
         sign(entry, fact.intervention);
         if (fact.endsHold) journal.control = fact.intervention;
       });
-    case 'blocked':
-      journal.blocked = { since: fact.at, lastError: fact.lastError };
-      return;
-    case 'controlled': {
-      const outstanding = Object.values(journal.entries).filter(isOutstanding);
-      for (const entry of outstanding) {
-        sign(entry, fact.intervention);
-        if (!entry.open || fact.intervention.action !== 'retry') continue;
-        if (entry.outcome !== 'running') entry.tried = false;
-        if (entry.open.onlyHeld) delete entry.open;
-      }
-      journal.control = { ...fact.intervention, unlogged: outstanding.length === 0 };
-      return;
-    }
+    case 'controlled':
+      return control(journal, fact.intervention);
     case 'aborted':
       journal.reason ??= fact.reason;
       return;
@@ -134,8 +148,18 @@ export function apply(journal: Journal, fact: Fact): void {
     case 'finished':
       journal[fact.type] = true;
       return;
+    case 'abandoned':
+      for (const entry of entriesOf(journal)) if (entry.outcome === 'running') entry.outcome = 'unknown';
+      journal.blocked = undefined;
+      return;
     case 'recalled':
       Object.assign(journal, merge(fact.journal, journal), { blocked: undefined });
+      return;
+    case 'blocked':
+      journal.blocked = { since: fact.at, lastError: fact.lastError };
+      return;
+    case 'inDoubt':
+      journal.inDoubt = fact.steps;
   }
 }
 
@@ -161,15 +185,25 @@ function change(journal: Journal, ref: StepRef, at: string, edit: (entry: Entry)
   if (verdict === 'done' && entry.role === 'pivot') journal.committed = true;
 }
 
-function sign(entry: Entry, intervention: Intervention) {
-  (entry.interventions ??= []).push(intervention);
+function control(journal: Journal, intervention: Intervention) {
+  const outstanding = entriesOf(journal).filter(isOutstanding);
+  for (const entry of outstanding) {
+    sign(entry, intervention);
+    // A retry grants new attempts only to what the operator saw waiting for a person.
+    if (!entry.open || intervention.action !== 'retry') continue;
+    if (entry.outcome !== 'running') entry.tried = false;
+    if (entry.open.onlyHeld) delete entry.open;
+  }
+  journal.control = { ...intervention, unlogged: outstanding.length === 0 };
 }
 
-/** The journal of a run that has stopped: nobody waits for its running steps any more. */
-export function abandon(journal: Journal): Journal {
-  for (const entry of Object.values(journal.entries))
-    if (entry.outcome === 'running') entry.outcome = 'unknown';
-  return journal;
+function noteError(entry: Entry, error?: Cause) {
+  entry.error = error;
+  if (entry.open && error) entry.open.lastError = describeCause(error);
+}
+
+function sign(entry: Entry, intervention: Intervention) {
+  (entry.interventions ??= []).push(intervention);
 }
 
 /** One journal out of two runs of the same saga. */
@@ -192,8 +226,8 @@ export function merge(earlier: Journal, later: Journal): Journal {
     startedAt: earlier.startedAt ?? later.startedAt,
     sagaStartedAt: earlier.sagaStartedAt ?? later.sagaStartedAt,
     firstArgs: earlier.firstArgs ?? later.firstArgs,
-    inDoubt: earlier.inDoubt ?? later.inDoubt,
     express: earlier.express || later.express,
+    inDoubt: earlier.inDoubt ?? later.inDoubt,
     control: (earlier.control?.at ?? '') > (later.control?.at ?? '') ? earlier.control : later.control,
   };
 }
@@ -203,36 +237,3 @@ export const joinPages = (pages: Journal[]): Journal => ({
   ...pages.at(-1)!,
   entries: Object.assign({}, ...pages.map(({ entries }) => entries)),
 });
-
-/** Since when the saga has waited for a person. */
-export const openSince = ({ entries, blocked }: Journal) =>
-  (Object.values(entries).find((entry) => entry.open)?.open ?? blocked)?.since;
-
-export function statusOf({ entries, committed, finished, reason, blocked }: Journal): Status {
-  if (blocked || Object.values(entries).some((entry) => entry.open)) return 'needs_attention';
-  if (committed) return 'confirmed';
-  if (!reason) return 'pending';
-  return finished ? 'cancelled' : 'compensating';
-}
-
-export function stateOf(journal: Journal): SagaState {
-  const entries = Object.values(journal.entries);
-  const state = {
-    status: statusOf(journal),
-    committed: journal.committed,
-    finished: journal.finished,
-    held: (isHeld(journal) && !journal.finished) || undefined,
-    reason: journal.reason,
-    open: entries.flatMap(({ open, ...entry }) =>
-      open ? { ...refOf(entry), since: open.since, lastError: open.lastError } : [],
-    ),
-    log: entries.map(({ input, role, doubted, tried, open, ...shown }) => shown),
-  };
-  return journal.blocked ? withWorkflowOpen(state, journal.blocked) : state;
-}
-
-/** The state of a saga whose run cannot move. */
-export function withWorkflowOpen(state: SagaState, trouble: { since: string; lastError: string }): SagaState {
-  const item = { step: 'workflow', action: state.committed ? 'do' : 'undo', ...trouble } as const;
-  return { ...state, status: 'needs_attention', open: [...state.open, item] };
-}

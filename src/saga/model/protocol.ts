@@ -8,11 +8,14 @@ export const attributes = {
   status: defineSearchAttributeKey('SagaStatus', 'KEYWORD'),
   reason: defineSearchAttributeKey('SagaReason', 'KEYWORD'),
   openSince: defineSearchAttributeKey('SagaOpenSince', 'DATETIME'),
-  // These two are `yes` on few runs, and absent on the rest. A SQL store serves a query quickly only
-  // through one such equality, so they keep lists from scanning every saga.
+  // These two are set on few runs, and absent on the rest. A SQL store serves a query quickly only
+  // through one such attribute, so they keep lists from scanning every saga.
   unfinished: defineSearchAttributeKey('SagaUnfinished', 'KEYWORD'),
   takesOver: defineSearchAttributeKey('SagaTakesOver', 'KEYWORD'),
 };
+
+/** The values of `SagaUnfinished`. */
+export const UNFINISHED = { yes: 'yes', waiting: 'waiting' };
 
 export const memoFields = { start: 'sagaStart', decision: 'sagaDecision' };
 
@@ -54,6 +57,11 @@ export const updates = { cancel: 'cancel', retry: 'retry', hold: 'hold', resolve
 export const rejections = { invalid: 'InvalidRequest', conflict: 'WrongState' };
 
 export const ON_HOLD = 'It is on hold, and was left so';
+
+export interface Rejection {
+  kind: keyof typeof rejections;
+  message: string;
+}
 
 export type CancelAnswer = 'undoing' | 'committed';
 

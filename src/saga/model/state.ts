@@ -47,6 +47,12 @@ export interface OpenItem extends StepRef {
   lastError: string;
 }
 
+/** A step that calls nobody, and waits for something from outside, as an approval does. */
+export interface WaitingItem extends StepRef {
+  since: string;
+  detail: string;
+}
+
 export interface SagaState {
   status: Status;
   committed: boolean;
@@ -58,10 +64,14 @@ export interface SagaState {
   holding?: true;
   reason?: Reason;
   open: OpenItem[];
+  waiting: WaitingItem[];
   log: LogEntry[];
 }
 
 export const refOf = ({ step, item, action }: StepRef): StepRef => ({ step, item, action });
+
+export const nameOf = ({ step, item }: { step: string; item?: string }) =>
+  item === undefined ? step : `${step} (item ${item})`;
 
 export const describeCause = ({ code, detail }: Cause) => (detail ? `${code}: ${detail}` : code);
 

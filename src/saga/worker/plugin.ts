@@ -1,6 +1,6 @@
-import { setTimeout } from 'node:timers/promises';
 import type { WorkerPlugin } from '@temporalio/worker';
-import { grpc, grpcCodeOf } from '../client/errors.js';
+import pRetry from 'p-retry';
+import { isOutage } from '../history/errors.js';
 import { registerAttributes } from '../client/namespace.js';
 import { libraryActivities, type EventOptions } from './activities.js';
 import { writeReceipts } from './receipts.js';
@@ -26,15 +26,18 @@ export function sagaPlugin({ watchdogEveryMs = 60_000, ...events }: SagaPluginOp
     async runWorker(worker, next) {
       const { client } = worker;
       if (!client) return next(worker);
-      const prepare = async (): Promise<void> => {
-        try {
-          await registerAttributes(client);
-          if (watchdogEveryMs) await scheduleWatchdog(client, worker.options.taskQueue, watchdogEveryMs);
-        } catch (error) {
-          if (!isPassing(error) || worker.getState() !== 'RUNNING') throw error;
-          return setTimeout(1000).then(prepare);
-        }
-      };
+      const prepare = () =>
+        pRetry(
+          async () => {
+            await registerAttributes(client);
+            if (watchdogEveryMs) await scheduleWatchdog(client, worker.options.taskQueue, watchdogEveryMs);
+          },
+          {
+            retries: Infinity,
+            factor: 1,
+            shouldRetry: ({ error }) => isOutage(error) && worker.getState() === 'RUNNING',
+          },
+        );
       // The worker starts at once, so that it can be shut down at once.
       const running = next(worker);
       const prepared = prepare().catch(async (error: unknown) => {
@@ -46,10 +49,4 @@ export function sagaPlugin({ watchdogEveryMs = 60_000, ...events }: SagaPluginOp
       await Promise.all([running, prepared]);
     },
   };
-}
-
-/** An outage, which a worker sits out, as against a refusal. */
-function isPassing(error: unknown) {
-  const code = grpcCodeOf(error);
-  return code !== undefined && !Object.values(grpc).includes(code);
 }

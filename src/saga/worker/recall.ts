@@ -1,5 +1,5 @@
 import type { Client } from '@temporalio/client';
-import { readRun } from '../client/runs.js';
+import { readRun } from '../history/runs.js';
 import { LIBRARY_VERSION, type Recalled } from '../model/protocol.js';
 import { sizeOf } from '../model/values.js';
 

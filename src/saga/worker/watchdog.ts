@@ -4,11 +4,11 @@ import {
   WorkflowExecutionAlreadyStartedError,
   type Client,
 } from '@temporalio/client';
-import { Finder, type SagaSummary } from '../client/list.js';
-import { stateOfRun } from '../client/read.js';
-import { fetchEvents, readRun } from '../client/runs.js';
+import { Finder, type SagaSummary } from '../history/list.js';
+import { stateOfRun } from '../history/state.js';
+import { fetchEvents, readRun } from '../history/runs.js';
 import { keepVisible } from '../client/takeover.js';
-import { allRows, quoted } from '../client/visibility.js';
+import { allRows, quoted } from '../history/visibility.js';
 import type { SagaEvent } from '../model/protocol.js';
 import type { SagaState } from '../model/state.js';
 

@@ -1,8 +1,11 @@
 import { WorkflowExecutionAlreadyStartedError } from '@temporalio/common';
 import { log, proxyActivities, startChild, uuid4, workflowInfo } from '@temporalio/workflow';
+import type { Journal } from '../model/journal.js';
 import type { LibraryActivities, SagaEvent } from '../model/protocol.js';
 import type { SagaState } from '../model/state.js';
+import { stateOf } from '../model/view.js';
 import { now } from './recorder.js';
+import { shielded } from './scopes.js';
 
 const { sagaDeliver } = proxyActivities<LibraryActivities>({
   startToCloseTimeout: '30s',
@@ -30,8 +33,28 @@ export async function sagaWatchdog(): Promise<void> {
   await sagaAlertStopped();
 }
 
-/** Resolves when the event is safe in Temporal. An outcome is raised once, whichever run gets there. */
-export async function raise(type: SagaEvent['type'], { reason, open }: SagaState) {
+/** Raises a saga's alerts and outcomes, without holding it up. */
+export class Events {
+  private readonly raised: Promise<void>[] = [];
+
+  constructor(
+    private readonly journal: Journal,
+    private readonly wantsOutcomes: () => boolean,
+  ) {}
+
+  raise(type: SagaEvent['type']) {
+    if (type === 'needs_attention' || this.wantsOutcomes())
+      this.raised.push(shielded(() => startDelivery(type, stateOf(this.journal))));
+  }
+
+  /** Resolves when all are safe in Temporal, so that the run may close. */
+  flush() {
+    return Promise.all(this.raised);
+  }
+}
+
+/** An outcome's id is the same in every run, so it is raised once. */
+async function startDelivery(type: SagaEvent['type'], { reason, open }: SagaState) {
   const { workflowId: sagaId, workflowType } = workflowInfo();
   await startChild<typeof sagaEvent>('sagaEvent', {
     workflowId: `saga-event:${sagaId}:${type === 'needs_attention' ? uuid4() : type}`,

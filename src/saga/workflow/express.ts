@@ -1,9 +1,10 @@
-// Express mode's bookkeeping. Local activities reach history together, at the end of their workflow
-// task. If that task is lost, the re-run may stop sooner and never learn how far the lost run came.
+// Express mode. A step's first attempt is a local activity, and local activities reach history together, at
+// the end of their workflow task. If that task is lost, the run that repeats it may stop sooner, and never
+// learn how far the lost one came. So it also compensates the steps that are in doubt.
 import { proxyLocalActivities } from '@temporalio/workflow';
-import { verdictOf, type Journal } from '../model/journal.js';
-import type { LibraryActivities } from '../model/protocol.js';
-import type { Job } from './round.js';
+import { entriesOf, entryOf, verdictOf, type Entry, type Journal } from '../model/journal.js';
+import type { LibraryActivities, StartMemo } from '../model/protocol.js';
+import type { Job } from './jobs.js';
 import type { Step, Steps } from './steps.js';
 
 const { sagaRemember } = proxyLocalActivities<LibraryActivities>({
@@ -11,48 +12,67 @@ const { sagaRemember } = proxyLocalActivities<LibraryActivities>({
   summary: 'Note which steps a lost run may have reached',
 });
 
-const mayRunLocally = (step: Step) => step.kind === 'undoable' && step.options.undoByKey !== false;
+const canUndoByKey = (step: Step) => step.kind === 'undoable' && step.options.undoByKey !== false;
 
+/** Is told how the flow goes, and says which steps run locally and which are in doubt. */
 export class Express {
+  private isLocal: boolean;
   /** Steps ran side by side, so one branch's refusal says nothing about the others. */
-  branched = false;
+  private hasBranched = false;
   /** The flow ended on a refusal, which any lost run met too. */
-  refused = false;
+  private endedOnRefusal = false;
 
   constructor(
-    private local: boolean,
     private readonly steps: Steps,
-    private readonly stepsAtStart?: string[],
-  ) {}
-
-  /** Steps run locally until the first one that a re-run might not reach under a key known beforehand. */
-  runsLocally(step: Step, { call, maxAttempts }: Job) {
-    // A re-run repeats a local try, so its tries cannot be counted.
-    this.local &&= mayRunLocally(step) && call.item === undefined && maxAttempts === undefined;
-    return this.local;
+    private readonly start?: StartMemo,
+  ) {
+    this.isLocal = start?.policy?.mode === 'express' && !start.resumes;
   }
 
-  /** A person's word reaches the run with a task of its own, which may be lost like any other. */
-  stopLocalSteps() {
-    this.local = false;
+  /**
+   * Steps run locally until the first one that a repeat might not reach under a key known beforehand, or
+   * whose attempts are limited, since those of a lost run cannot be counted.
+   */
+  onCall(job: Job, { isAlone }: { isAlone: boolean }): Job {
+    this.hasBranched ||= !isAlone;
+    this.isLocal &&=
+      canUndoByKey(this.steps[job.ref.step]!) && job.ref.item === undefined && job.maxAttempts === undefined;
+    return { ...job, local: this.isLocal };
+  }
+
+  /** An operator's resolve reaches the run in a workflow task of its own, which may be lost like any other. */
+  onAnswer(entry?: Entry) {
+    if (entry?.outcome === 'resolved') this.isLocal = false;
+  }
+
+  onRefusalLeftFlow() {
+    this.endedOnRefusal = true;
+  }
+
+  /** History does not keep the input of a local activity. */
+  lostInputOf(journal: Journal, entry: Entry) {
+    return journal.express && entry.role !== 'pivot' && entry.input === undefined;
   }
 
   /** The steps that the journal does not show, but a lost run may have done. */
-  async stepsInDoubt(journal: Journal): Promise<string[]> {
-    if (!journal.express) return [];
-    const entries = Object.values(journal.entries);
-    const refusedByHand = entries.some(
+  stepsInDoubt(journal: Journal): string[] {
+    if (journal.inDoubt) return journal.inDoubt;
+    const refusedByHand = entriesOf(journal).some(
       (entry) => entry.outcome === 'resolved' && verdictOf(entry) === 'refused',
     );
-    const unchanged = Object.keys(this.steps).join() === this.stepsAtStart?.join();
-    const certain = !this.branched && (refusedByHand || (this.refused && unchanged));
-    const inDoubt = Object.entries(this.steps)
-      .filter(([name, step]) => !certain && mayRunLocally(step) && !entries.some(isPlainDoOf(name)))
-      .map(([name]) => name);
-    // Recorded, so that declaring another step later does not change how this run replays.
-    return (await sagaRemember(journal.inDoubt ?? inDoubt)) as string[];
+    const hasSameSteps = Object.keys(this.steps).join() === this.start?.steps?.join();
+    const isCertain = !this.hasBranched && (refusedByHand || (this.endedOnRefusal && hasSameSteps));
+    return Object.entries(this.steps)
+      .filter(
+        ([step, declared]) =>
+          !isCertain && canUndoByKey(declared) && !entryOf(journal, { step, action: 'do' }),
+      )
+      .map(([step]) => step);
+  }
+
+  /** Goes through history, so that declaring another step later does not change how this run replays. */
+  async recordStepsInDoubt(journal: Journal): Promise<string[]> {
+    if (!journal.express) return [];
+    return (await sagaRemember(this.stepsInDoubt(journal))) as string[];
   }
 }
-
-const isPlainDoOf = (name: string) => (entry: Journal['entries'][string]) =>
-  entry.step === name && entry.action === 'do' && entry.item === undefined;

@@ -6,50 +6,59 @@ import {
   sleep,
   TemporalFailure,
 } from '@temporalio/workflow';
+import { hasDirection, isFlowOver } from '../model/direction.js';
 import { FlowSteps } from './flow-steps.js';
-import type { Runner } from './runner.js';
+import { drain, type Parts } from './parts.js';
 import { until } from './scopes.js';
 import type { Saga, Steps } from './steps.js';
 
 const MAX_DETAIL_CHARS = 2000;
 
-/** Runs the flow under its deadline, until it ends or the saga is to be undone. */
+type Needed = Omit<Parts, 'recall'>;
+
+/** Runs the flow under its deadline, until it ends or the saga is aborted. */
 export async function goForward<S extends Steps, T>(
-  runner: Runner,
+  parts: Needed,
   flow: (saga: Saga<S>) => Promise<T>,
 ): Promise<T | undefined> {
-  const { journal, deadlineMs, msToDeadline } = runner;
-  const expire = () => runner.stop({ code: 'deadline', detail: `not committed within ${deadlineMs} ms` });
-  if (msToDeadline <= 0) await expire();
-  if (runner.stopped) return undefined;
+  const { rules, recorder, coordinator } = parts;
+  const { journal } = recorder;
+  const leftMs = rules.msToDeadline(journal);
+  const expire = () =>
+    coordinator.abort({ code: 'deadline', detail: `not committed within ${rules.deadlineMs} ms` });
+  if (leftMs <= 0) await expire();
+  if (isFlowOver(journal)) return undefined;
 
-  const steps = new FlowSteps(runner);
+  const steps = new FlowSteps(parts);
   const scope = new CancellationScope();
   const ended = scope.run(async () => {
-    if (!journal.committed) sleep(msToDeadline, { summary: 'Deadline' }).then(expire, () => {});
+    if (!journal.committed) sleep(leftMs, { summary: 'Deadline' }).then(expire, () => {});
     try {
       const value = await flow(steps.asSaga());
       await steps.commit();
       return value;
     } catch (error) {
-      await fail(runner, steps, error);
+      await abortFor(error, parts, steps);
     }
   });
-  // The flow may be waiting for something of its own, so a stop does not wait for the flow.
-  const value = await Promise.race([ended, condition(() => runner.stopped).then(() => undefined)]);
+  // The flow may be waiting for something of its own, so an abort does not wait for the flow.
+  const value = await Promise.race([ended, condition(() => isFlowOver(journal)).then(() => undefined)]);
   scope.cancel();
   return value;
 }
 
-async function fail(runner: Runner, steps: FlowSteps, error: unknown) {
-  const { journal } = runner;
-  if (error instanceof ContinueAsNew) await runner.drain();
+/** Deals with what a flow threw. Anything but a Temporal failure is a bug, and goes on to stall the run. */
+async function abortFor(error: unknown, parts: Needed, steps: FlowSteps) {
+  const { journal } = parts.recorder;
+  if (error instanceof ContinueAsNew) await drain(parts);
   if (!(error instanceof TemporalFailure)) throw error;
   const refusal = steps.refusals.reasonOf(error);
-  if (refusal) runner.express.refused = true;
+  if (refusal) parts.express.onRefusalLeftFlow();
   const code = error instanceof ApplicationFailure && ('code' in error ? String(error.code) : error.type);
-  await runner.stop(refusal ?? { code: code || 'failed', detail: error.message.slice(0, MAX_DETAIL_CHARS) });
-  await until(() => runner.hasDirection);
+  await parts.coordinator.abort(
+    refusal ?? { code: code || 'failed', detail: error.message.slice(0, MAX_DETAIL_CHARS) },
+  );
+  await until(() => hasDirection(journal));
   // Too late to undo. The run fails, and so shows among those that need attention.
   if (journal.committed && !journal.finished) throw error;
 }

@@ -1,17 +1,12 @@
 import { ActivityFailure, patched, proxyActivities, workflowInfo } from '@temporalio/workflow';
 import { joinPages } from '../model/journal.js';
-import type { StepPolicy } from '../model/policy.js';
 import type { LibraryActivities, Recalled, StartMemo } from '../model/protocol.js';
+import type { Events } from './events.js';
 import { now, type Recorder } from './recorder.js';
+import type { Rules } from './rules.js';
 import { shielded } from './scopes.js';
 
-interface RecallHost {
-  recorder: Recorder;
-  policy: StepPolicy;
-  raise(type: 'needs_attention'): void;
-}
-
-/** Brings in what other runs of this id did: before a resume, restart or continue-as-new, and after a reset. */
+/** Brings in what other runs of this id did: before a takeover, restart or continue-as-new, and after a reset. */
 export class Recall {
   /** Whether the worker asked for outcome events, which matters to a run that no client gave a policy. */
   outcomeEvents = false;
@@ -24,7 +19,7 @@ export class Recall {
   private running?: Promise<void>;
 
   constructor(
-    private readonly host: RecallHost,
+    private readonly parts: { recorder: Recorder; rules: Rules; events: Events },
     start?: StartMemo,
   ) {
     this.isDue = !start || !!start.resumes || !!workflowInfo().continuedFromExecutionRunId;
@@ -44,7 +39,10 @@ export class Recall {
     const pages = [await this.read()];
     for (let next; (next = pages.at(-1)!.next);) pages.push(await this.read(next));
     const { runId, outcomeEvents, version = 1 } = pages[0]!;
-    this.host.recorder.observe({ type: 'recalled', journal: joinPages(pages.map(({ journal }) => journal)) });
+    this.parts.recorder.observe({
+      type: 'recalled',
+      journal: joinPages(pages.map(({ journal }) => journal)),
+    });
     this.workerVersion ??= version;
     this.knownRunId = runId;
     this.outcomeEvents = outcomeEvents;
@@ -53,9 +51,10 @@ export class Recall {
     this.running = undefined;
   }
 
-  /** Like an undo, it calls a person when it is out of tries, and goes on trying. */
+  /** Like a compensation, it calls a person when it is out of attempts, and goes on. */
   private async read(from?: number): Promise<Recalled> {
-    const { recorder, policy } = this.host;
+    const { recorder, rules, events } = this.parts;
+    const { policy } = rules;
     const { sagaRecall } = proxyActivities<LibraryActivities>({
       startToCloseTimeout: '30s',
       retry: {
@@ -70,12 +69,12 @@ export class Recall {
     } catch (error) {
       if (!(error instanceof ActivityFailure)) throw error;
       if (!recorder.journal.blocked) {
-        recorder.decide({
+        recorder.record({
           type: 'blocked',
           at: now(),
           lastError: `takeover_failed: ${error.cause?.message}`,
         });
-        this.host.raise('needs_attention');
+        events.raise('needs_attention');
       }
       return this.read(from);
     }

@@ -1,51 +1,36 @@
 import {
   ActivityFailure,
   ApplicationFailure,
-  scheduleActivity,
-  scheduleLocalActivity,
+  CancelledFailure,
+  proxyActivities,
+  proxyLocalActivities,
   TemporalFailure,
   TimeoutFailure,
-  CancelledFailure,
   workflowInfo,
 } from '@temporalio/workflow';
-import { asReceipt, receiptInFailure, type Call, type Receipt } from '../model/call.js';
-import type { StepPolicy } from '../model/policy.js';
+import { maxIntervalMs, type Round } from '../model/attempts.js';
+import { asReceipt, receiptInFailure, type Receipt } from '../model/call.js';
+import { entryOf } from '../model/journal.js';
 import { refOf, type Cause } from '../model/state.js';
 import { unpack } from '../model/values.js';
+import type { Job } from './jobs.js';
 import { now, type Recorder } from './recorder.js';
 import { payloadConverter } from './sandbox.js';
 
-const MAX_INTERVAL_MS = 60_000;
 const LOCAL_TIMEOUT_MS = 1000;
 // An activity that times its own call out can say why, so it gets the first chance.
 const GRACE_MS = 1000;
 
-export interface Job {
-  activity: string;
-  call: Call;
-  /** Packed, as in the journal. */
-  input?: unknown;
-  /** The tries declared on the step. Only an operator's retry grants more. */
-  maxAttempts?: number;
-  summary: string;
-  policy: StepPolicy;
-}
-
-/** One activity with Temporal's retries, which write no history however many there are. */
-export interface Round {
-  local?: boolean;
-  /** Absent: no end to them. */
-  attempts?: number;
-  intervalMs: number;
-}
-
-const maxInterval = (policy: StepPolicy) => Math.max(MAX_INTERVAL_MS, policy.retryIntervalMs);
-
-export const intervalAfter = (attempts: number, policy: StepPolicy) =>
-  Math.min(policy.retryIntervalMs * 2 ** (attempts - 1), maxInterval(policy));
-
-/** Runs a round and records it. A failure is a receipt too. */
-export async function runRound(recorder: Recorder, job: Job, round: Round): Promise<Receipt> {
+/**
+ * Runs a round and records it. A failure is a receipt too. Temporal forgets the errors of a round that is
+ * cancelled, so `lastError` supplies the one that the operator's client saw.
+ */
+export async function runRound(
+  recorder: Recorder,
+  job: Job,
+  round: Round,
+  lastError: () => Cause | undefined,
+): Promise<Receipt> {
   const { input } = job;
   const call = { ...job.call, sagaStartedAt: recorder.journal.sagaStartedAt };
   const start = () => recorder.observe({ type: 'started', ref: call, at: now(), input, pivot: call.pivot });
@@ -67,9 +52,9 @@ export async function runRound(recorder: Recorder, job: Job, round: Round): Prom
     outcome: 'unknown',
     at: now(),
     attempts: (exhausted && round.attempts) || 1,
-    error: silenceOf(answer) ?? recorder.entry(call)?.error,
+    error: silenceOf(answer) ?? lastError() ?? entryOf(recorder.journal, call)?.error,
   };
-  recorder.decide({ type: 'ended', receipt });
+  recorder.record({ type: 'ended', receipt });
   return receipt;
 }
 
@@ -78,23 +63,23 @@ function schedule({ activity, call, input, summary, policy }: Job, round: Round)
   const args = call.action === 'do' ? [unpack(payloadConverter(), input), sent] : [sent];
   if (round.local) {
     const startToCloseTimeout = Math.min(policy.timeoutMs + GRACE_MS, LOCAL_TIMEOUT_MS);
-    return scheduleLocalActivity(activity, args, {
+    return proxyLocalActivities({
       summary,
       startToCloseTimeout,
       retry: { maximumAttempts: 1 },
-    });
+    })[activity]!(...args);
   }
-  return scheduleActivity(activity, args, {
+  return proxyActivities({
     summary,
     startToCloseTimeout: policy.timeoutMs + GRACE_MS,
-    // The default would let an undo overtake the call that it undoes.
+    // The default would let a compensation overtake the call that it undoes.
     cancellationType: 'WAIT_CANCELLATION_COMPLETED',
     retry: {
       maximumAttempts: round.attempts,
       initialInterval: round.intervalMs,
-      maximumInterval: maxInterval(policy),
+      maximumInterval: maxIntervalMs(policy),
     },
-  });
+  })[activity]!(...args);
 }
 
 function requireReceipt(result: unknown): Receipt {

@@ -1,24 +1,23 @@
 import {
   allHandlersFinished,
-  ApplicationFailure,
   CancellationScope,
   condition,
   metricMeter,
   workflowInfo,
 } from '@temporalio/workflow';
-import { stateOf } from '../model/journal.js';
 import type { Policy } from '../model/policy.js';
 import { memoFields, type StartMemo } from '../model/protocol.js';
 import type { SagaState } from '../model/state.js';
 import { sizeOf } from '../model/values.js';
-import { goBackward } from './backward.js';
+import { stateOf } from '../model/view.js';
+import { compensate, settleUndecided } from './compensate.js';
 import { goForward } from './forward.js';
-import { mistakeInSaga } from './mistakes.js';
-import { cancelRequested, handleUpdates } from './operator.js';
-import { Runner } from './runner.js';
+import { assemble, drain } from './parts.js';
 import { payloadConverter } from './sandbox.js';
 import { shielded } from './scopes.js';
 import type { Saga, Steps } from './steps.js';
+import { cancelRequested, handleUpdates } from './updates.js';
+import { validate } from './validate.js';
 
 // Leaves room for the flow's value within Temporal's limit of 2 MiB for a workflow's result.
 const MAX_STATE_BYTES = 900_000;
@@ -41,23 +40,24 @@ export async function runSaga<S extends Steps, T>(
   defaults?: Partial<Omit<Policy, 'mode'>>,
 ): Promise<SagaResult<T>> {
   const start = workflowInfo().memo?.[memoFields.start] as StartMemo | undefined;
-  const runner = new Runner(steps, defaults, start);
-  const { journal, recorder } = runner;
+  const parts = assemble(steps, defaults, start);
+  const { rules, recorder, coordinator } = parts;
+  const { journal } = recorder;
 
-  handleUpdates(runner);
-  CancellationScope.current().cancelRequested.catch(() => runner.stop(cancelRequested));
+  handleUpdates(parts);
+  CancellationScope.current().cancelRequested.catch(() => coordinator.abort(cancelRequested));
 
   return shielded(async () => {
-    recorder.showStatus();
-    await runner.gate();
-    assertSound(runner);
-    void runner.watchForResets();
-    await runner.settleUndecided();
-    if (start?.resumes) await runner.stop(start.resumes.reason);
+    recorder.updateAttributes();
+    await coordinator.checkpoint();
+    validate(rules, journal);
+    void coordinator.watchForResets();
+    await settleUndecided(parts);
+    if (start?.resumes) await coordinator.abort(start.resumes.reason);
 
-    const value = await goForward(runner, flow);
-    if (journal.reason) await goBackward(runner);
-    await runner.drain();
+    const value = await goForward(parts, flow);
+    if (journal.reason) await compensate(parts);
+    await drain(parts);
     if (!allHandlersFinished()) await condition(allHandlersFinished);
 
     // For a confirmed saga, the change of its search attributes is this fact's record.
@@ -68,13 +68,6 @@ export async function runSaga<S extends Steps, T>(
       .add(1, { status: state.status });
     return { ...fitted(state), value };
   });
-}
-
-/** A saga that has done nothing yet fails at once on a mistake. One that is under way is better finished. */
-function assertSound({ steps, policy, journal, version }: Runner) {
-  const isNew = version >= 2 && Object.keys(journal.entries).length === 0 && !journal.reason;
-  const mistake = isNew && !workflowInfo().unsafe.isReplaying && mistakeInSaga(steps, policy);
-  if (mistake) throw ApplicationFailure.nonRetryable(mistake, 'invalid_saga');
 }
 
 function fitted(state: SagaState): SagaResult<never> {

@@ -23,6 +23,8 @@ export type Steps = Record<string, Step>;
 export interface Approval {
   by: string;
   note: string;
+  /** Whatever came with the decision, such as an amount. */
+  result?: unknown;
 }
 
 type InputOf<F> = F extends () => unknown

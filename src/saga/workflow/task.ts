@@ -1,61 +1,65 @@
-import { isUndecided, verdictOf } from '../model/journal.js';
+import { entryOf } from '../model/journal.js';
 import type { Resolution } from '../model/protocol.js';
-import type { StepRef } from '../model/state.js';
+import type { Cause, StepRef } from '../model/state.js';
+import type { Events } from './events.js';
 import type { Recorder } from './recorder.js';
 import { until } from './scopes.js';
 
-/** What a task needs of the saga it belongs to. */
-export interface TaskHost {
+export interface TaskParts {
   recorder: Recorder;
-  version: number;
-  /** Resolves once the journal is up to date and any wish to stop has been weighed. */
-  gate(): Promise<void>;
-  raise(type: 'needs_attention'): void;
+  events: Events;
+  coordinator: { checkpoint(): Promise<void> };
 }
 
-/** A step or an undo on its way to a verdict. It is what operators act on. */
+/** A step or a compensation on its way to a verdict. It is what operators act on. */
 export abstract class Task {
-  /** An operator's word, taken once no try is running. */
-  resolution?: Resolution;
-  trying = false;
-  ended = false;
+  /** It is `calling` while an activity is scheduled, and `waiting` before, between and instead of that. */
+  protected currentPhase: 'waiting' | 'calling' | 'ended' = 'waiting';
+  /** An operator's word, which counts once the task is not calling. */
+  protected resolution?: Resolution;
 
   constructor(
-    protected readonly host: TaskHost,
+    protected readonly parts: TaskParts,
     readonly ref: StepRef,
   ) {}
 
+  get phase() {
+    return this.currentPhase;
+  }
+
   get entry() {
-    return this.host.recorder.entry(this.ref);
+    return entryOf(this.parts.recorder.journal, this.ref);
   }
 
-  /** Whether the task may not give up, but goes on until it succeeds or a person settles it. */
-  get insists() {
-    return this.ref.action === 'undo' || this.host.recorder.journal.committed || isUndecided(this.entry);
+  get isBeingResolved() {
+    return this.resolution !== undefined;
   }
 
-  /** Whether nothing is left for it to do. */
-  get moot() {
-    const { reason, finished } = this.host.recorder.journal;
-    return finished || !!verdictOf(this.entry) || (reason !== undefined && !this.insists);
-  }
-
-  /** A stuck task goes on in the background, so that it blocks no other. */
-  get givesWay() {
-    return this.ended || this.entry?.open !== undefined;
+  /** Whether the next compensation may start. One that was escalated goes on beside it. */
+  get letsNextStart() {
+    return this.phase === 'ended' || this.entry?.open !== undefined;
   }
 
   abstract run(): Promise<void>;
-  abstract get resolvable(): boolean;
-  /** Makes the task look at the saga again, once a try that is running has ended. */
-  interrupt() {}
-  /** Whether each try needs an allowance: it has a limit of tries, or has asked for a person. */
-  get isRationed() {
-    return false;
+  abstract get isResolvable(): boolean;
+
+  /** Makes the task decide again, once a running attempt has ended. `lastError` is that of its round so far. */
+  interrupt(_lastError?: Cause) {}
+
+  /** As `interrupt`, for an operator's retry. */
+  retryNow() {}
+
+  resolve(resolution: Resolution) {
+    this.resolution = resolution;
+    this.interrupt();
+  }
+
+  end() {
+    this.currentPhase = 'ended';
   }
 }
 
-/** It wakes only after the flow has dealt with those tasks' answers, a refusal among them. */
+/** A condition is tested when nothing else can run, so the flow has had these tasks' answers by then. */
 export async function allEnded(tasks: Task[]) {
-  if (tasks.length > 0) await until(() => tasks.every((task) => task.ended));
+  if (tasks.length > 0) await until(() => tasks.every((task) => task.phase === 'ended'));
 }

@@ -2,7 +2,7 @@ import type { Client } from '@temporalio/client';
 import { tsToDate } from '@temporalio/common/time';
 import proto from '@temporalio/proto';
 import pMap from 'p-map';
-import { attributes } from '../model/protocol.js';
+import { attributes, UNFINISHED } from '../model/protocol.js';
 import { statuses, type Status } from '../model/state.js';
 import { toCursor, toPageToken } from './cursor.js';
 import { attributeIn } from './decode.js';
@@ -14,6 +14,9 @@ const Execution = proto.temporal.api.enums.v1.WorkflowExecutionStatus;
 
 /** The search attribute that the server sets on a run whose workflow task keeps failing. */
 export const STALLED = 'TemporalReportedProblems';
+
+export const IS_UNFINISHED = `${attributes.unfinished.name} IN (${Object.values(UNFINISHED).map(quoted).join(', ')})`;
+export const IS_WAITING = `${attributes.unfinished.name} = ${quoted(UNFINISHED.waiting)} AND ExecutionStatus = 'Running'`;
 
 export interface SagaSummary {
   id: string;
@@ -29,6 +32,8 @@ export interface SagaSummary {
   stopped: boolean;
   /** Its run is open, but its workflow task keeps failing. */
   stalled: boolean;
+  /** It has something in `waiting`, such as an approval. */
+  waiting: boolean;
 }
 
 export interface Page {
@@ -49,7 +54,7 @@ export class Finder {
     const closed = `ExecutionStatus IN ('Terminated', 'TimedOut', 'Failed', 'Canceled')`;
     const stalled = `ExecutionStatus = 'Running' AND ${STALLED} IS NOT NULL`;
     const any = [closed, (await this.marksStalled()) && stalled, orElse].filter(Boolean);
-    return `${attributes.unfinished.name} = 'yes' AND ((${any.join(') OR (')}))`;
+    return `${IS_UNFINISHED} AND ((${any.join(') OR (')}))`;
   }
 
   async withStatus(status?: Status) {
@@ -134,5 +139,6 @@ function summaryOf(row: Row): SagaSummary {
     since: attribute(attributes.openSince.name) ?? stoppedAt,
     stopped,
     stalled,
+    waiting: running && attribute(attributes.unfinished.name) === UNFINISHED.waiting,
   };
 }

@@ -1,15 +1,21 @@
+import { status } from '@grpc/grpc-js';
 import { isGrpcServiceError } from '@temporalio/client';
 
-/** The gRPC statuses that are a definite answer. Any other means an outage or an overload. */
-export const grpc = {
-  invalidArgument: 3,
-  notFound: 5,
-  alreadyExists: 6,
-  permissionDenied: 7,
-  failedPrecondition: 9,
-  unimplemented: 12,
-  unauthenticated: 16,
-};
+const definite = [
+  status.INVALID_ARGUMENT,
+  status.NOT_FOUND,
+  status.ALREADY_EXISTS,
+  status.PERMISSION_DENIED,
+  status.FAILED_PRECONDITION,
+  status.UNIMPLEMENTED,
+  status.UNAUTHENTICATED,
+];
+
+/** Whether Temporal is away or overloaded, as against having said no. */
+export function isOutage(error: unknown) {
+  const code = grpcCodeOf(error);
+  return code !== undefined && !definite.includes(code);
+}
 
 /** The gRPC status behind an error of the Temporal client. */
 export function grpcCodeOf(error: unknown): number | undefined {
@@ -21,7 +27,7 @@ export function grpcCodeOf(error: unknown): number | undefined {
 export const isValidQuery = (answer: Promise<unknown>): Promise<boolean> =>
   answer.then(
     () => true,
-    (error: unknown) => (grpcCodeOf(error) === grpc.invalidArgument ? false : Promise.reject(error)),
+    (error: unknown) => (grpcCodeOf(error) === status.INVALID_ARGUMENT ? false : Promise.reject(error)),
   );
 
 export class SagaNotFound extends Error {

@@ -2,7 +2,7 @@ import { defaultPayloadConverter } from '@temporalio/common';
 import { tsToDate } from '@temporalio/common/time';
 import type { temporal } from '@temporalio/proto';
 import { asReceipt, callIn, receiptInFailure } from '../model/call.js';
-import { apply, emptyJournal, joinPages, type Fact, type Journal } from '../model/journal.js';
+import { apply, joinPages, newJournal, type Fact, type Journal } from '../model/journal.js';
 import { attributes, JOURNAL_HEADER, memoFields, type Recalled, type StartMemo } from '../model/protocol.js';
 import type { Reason, StepRef } from '../model/state.js';
 import { pack } from '../model/values.js';
@@ -50,7 +50,7 @@ export async function readHistory(sagaId: string, events: Event[], decoder: Deco
     const [value] = await decoder.values(result, origin);
     const receipt = failure ? receiptInFailure(await decoder.failure(failure, origin)) : asReceipt(value);
     if (receipt) apply(journal, { type: 'ended', receipt });
-    if (type === 'sagaRemember' && value) journal.inDoubt = value as string[];
+    if (type === 'sagaRemember' && value) apply(journal, { type: 'inDoubt', steps: value as string[] });
     if (type !== 'sagaRecall' || !value) return;
     const page = value as Recalled;
     recalledPages.push(page.journal);
@@ -92,7 +92,9 @@ export async function readHistory(sagaId: string, events: Event[], decoder: Deco
       await end({ activityId, isLocal: true, type }, marker.details?.result, marker.failure);
     } else if (modified) {
       const decision = await decoder.value<Fact>(modified.upsertedMemo?.fields?.[memoFields.decision]);
-      if (decision) apply(journal, decision);
+      // Only an approval records its own start, and version 1 did not say what it waits for.
+      if (decision)
+        apply(journal, decision.type === 'started' ? { waitsFor: 'a decision', ...decision } : decision);
     } else if (upserted) {
       const unfinished = upserted.searchAttributes?.indexedFields?.[attributes.unfinished.name];
       if (unfinished && !attributeIn(unfinished)) apply(journal, { type: 'finished' });
@@ -130,12 +132,9 @@ async function readStart(sagaId: string, events: Event[], decoder: Decoder): Pro
     !!resumes?.stoppedAt &&
     !started.continuedExecutionRunId &&
     !events.some((event) => event.workflowTaskScheduledEventAttributes);
-  const journal = (await decoder.value<Journal>(started.header?.fields?.[JOURNAL_HEADER])) ?? {
-    ...emptyJournal(),
-    startedAt: timeOf(events[0]!),
-    sagaStartedAt: start?.sagaStartedAt,
-    express: start?.policy?.mode === 'express',
-  };
+  const journal =
+    (await decoder.value<Journal>(started.header?.fields?.[JOURNAL_HEADER])) ??
+    newJournal(start, timeOf(events[0]!));
   return {
     sagaId,
     runId: started.originalExecutionRunId!,

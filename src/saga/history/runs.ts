@@ -1,10 +1,12 @@
 import { isDeepStrictEqual } from 'node:util';
+import { status } from '@grpc/grpc-js';
 import { isGrpcServiceError, type Client } from '@temporalio/client';
-import { abandon, apply, isUndecidedPivot, merge, type Journal } from '../model/journal.js';
+import { mayAbort } from '../model/direction.js';
+import { apply, merge } from '../model/journal.js';
 import { pack } from '../model/values.js';
 import { Decoder, walkHistory } from './decode.js';
-import { grpc, orIfNotFound, SagaNotFound } from './errors.js';
-import { readHistory, type Event, type RunHistory } from './history.js';
+import { orIfNotFound, SagaNotFound } from './errors.js';
+import { readHistory, type Event, type RunHistory } from './run-history.js';
 import { allRows, quoted, searchablePrefix } from './visibility.js';
 
 export const decoderFor = ({ options }: Client, sagaId: string) =>
@@ -47,7 +49,7 @@ const notFoundAs =
     // A namespace that does not exist has the same status.
     const isMissing =
       isGrpcServiceError(error) &&
-      error.code === grpc.notFound &&
+      error.code === status.NOT_FOUND &&
       !/Namespace \S+ is not found/.test(error.message);
     throw isMissing ? new SagaNotFound(sagaId) : error;
   };
@@ -56,13 +58,13 @@ export async function withOtherRuns(client: Client, own: RunHistory): Promise<Ru
   if (!own.behind) return own;
   const others = await otherRuns(client, own);
   const runs = [...others, own];
-  const journal: Journal = [...others.map((run) => abandon(run.journal)), own.journal].reduce(merge);
+  for (const other of others) apply(other.journal, { type: 'abandoned' });
+  const journal = runs.map((run) => run.journal).reduce(merge);
   // What a takeover asked for holds from its start, whether or not a worker has seen it.
   for (const { start, isPlaceholder } of runs) {
     if (!start?.resumes || isPlaceholder) continue;
     const { reason, intervention } = start.resumes;
-    if (!journal.committed && !Object.values(journal.entries).some(isUndecidedPivot))
-      apply(journal, { type: 'aborted', reason });
+    if (mayAbort(journal)) apply(journal, { type: 'aborted', reason });
     if (intervention && intervention.at > (journal.control?.at ?? ''))
       apply(journal, { type: 'controlled', intervention });
   }

@@ -2,11 +2,12 @@ import type { Client } from '@temporalio/client';
 import { optionalTsToMs } from '@temporalio/common/time';
 import proto from '@temporalio/proto';
 import { receiptInFailure } from '../model/call.js';
-import { abandon, entryId, isHeld, stateOf, withWorkflowOpen } from '../model/journal.js';
+import { apply, entryOf, isHeld } from '../model/journal.js';
 import { describeCause, type SagaState } from '../model/state.js';
 import { unpackResults } from '../model/values.js';
+import { stateOf, withWorkflowOpen } from '../model/view.js';
 import { walkDescription } from './decode.js';
-import type { RunHistory } from './history.js';
+import type { RunHistory } from './run-history.js';
 import { STALLED } from './list.js';
 import { decoderFor, describeRun } from './runs.js';
 
@@ -24,7 +25,8 @@ const endState = async (_client: Client, run: RunHistory) => stateOf(run.journal
 
 async function stoppedState(client: Client, run: RunHistory) {
   const isBusy = isHeld(run.journal) && isAhead(await busyUntil(client, run));
-  const state = withHold(stateOf({ ...abandon(run.journal), blocked: undefined }), isBusy);
+  apply(run.journal, { type: 'abandoned' });
+  const state = withHold(stateOf(run.journal), isBusy);
   return withWorkflowOpen(state, { since: run.stopped!.at, lastError: describeCause(run.stopped!) });
 }
 
@@ -36,18 +38,21 @@ async function liveState(client: Client, run: RunHistory) {
   for (const pending of pendingActivities) {
     const activityId = pending.activityId!;
     const ref = run.activities.get(activityId);
-    const entry = ref && run.journal.entries[entryId(ref)];
-    if (entry?.outcome !== 'running') continue;
+    if (!ref) continue;
     const failure = await decoder.remark(pending.lastFailure, { activityId, isLocal: false });
-    // Between tries, the number is that of the next one.
+    const error =
+      failure && (receiptInFailure(failure)?.error ?? { code: 'no_answer', detail: failure.message });
+    // Between attempts, the number is that of the next one.
     const isWaiting = pending.state === PendingActivityState.PENDING_ACTIVITY_STATE_SCHEDULED;
-    entry.attempts += (pending.attempt ?? 1) - Number(isWaiting);
-    if (failure)
-      entry.error = receiptInFailure(failure)?.error ?? { code: 'no_answer', detail: failure.message };
-    if (entry.open && entry.error) entry.open.lastError = describeCause(entry.error);
+    apply(run.journal, {
+      type: 'attempted',
+      ref,
+      attempts: (pending.attempt ?? 1) - Number(isWaiting),
+      error,
+    });
   }
   const isCalling = [...run.activities.values()].some(
-    (ref) => run.journal.entries[entryId(ref)]?.outcome === 'running',
+    (ref) => entryOf(run.journal, ref)?.outcome === 'running',
   );
   const state = withHold(stateOf(run.journal), isCalling || isAhead(run.start?.resumes?.busyUntil));
   if (!workflowExecutionInfo?.searchAttributes?.indexedFields?.[STALLED]) return state;

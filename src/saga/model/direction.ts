@@ -1,0 +1,26 @@
+// Whether a saga goes forward or is undone, and what is undone. Pure functions of the journal.
+import { entriesOf, isUndecided, verdictOf, type Entry, type Journal } from './journal.js';
+
+/** Whether the flow is to go no further: the saga was aborted, or another run has finished it. */
+export const isFlowOver = ({ reason, finished }: Journal) => reason !== undefined || finished;
+
+export const hasDirection = ({ committed, reason }: Journal) => committed || reason !== undefined;
+
+/** An abort comes too late after the commit, and must wait while a pivot may yet commit the saga. */
+export const mayAbort = (journal: Journal) =>
+  !hasDirection(journal) && !entriesOf(journal).some((entry) => entry.role === 'pivot' && isUndecided(entry));
+
+/** A step to compensate: its entry, or its name alone if no history shows it. */
+export type Compensated = Partial<Entry> & { step: string };
+
+/** All that may have taken effect and can be undone, in the order in which it is undone. */
+export function undoPlan(
+  journal: Journal,
+  hasUndo: (step: string) => boolean,
+  inDoubt: string[] = [],
+): Compensated[] {
+  const attempted = entriesOf(journal).filter(
+    (entry) => entry.action === 'do' && verdictOf(entry) !== 'refused' && hasUndo(entry.step),
+  );
+  return [...attempted, ...inDoubt.map((step) => ({ step }))].reverse();
+}

@@ -1,0 +1,52 @@
+// How a journal is shown: as a saga's state, and as its run's search attributes.
+import type { SearchAttributeUpdatePair } from '@temporalio/common';
+import { entriesOf, isHeld, type Entry, type Journal } from './journal.js';
+import { attributes, UNFINISHED } from './protocol.js';
+import { headline, refOf, type SagaState, type Status } from './state.js';
+
+const isWaiting = (entry: Entry) => entry.outcome === 'running' && entry.waitsFor !== undefined;
+
+export function statusOf(journal: Journal): Status {
+  if (journal.blocked || entriesOf(journal).some((entry) => entry.open)) return 'needs_attention';
+  if (journal.committed) return 'confirmed';
+  if (!journal.reason) return 'pending';
+  return journal.finished ? 'cancelled' : 'compensating';
+}
+
+export function stateOf(journal: Journal): SagaState {
+  const entries = entriesOf(journal);
+  const state = {
+    status: statusOf(journal),
+    committed: journal.committed,
+    finished: journal.finished,
+    held: (isHeld(journal) && !journal.finished) || undefined,
+    reason: journal.reason,
+    open: entries.flatMap(({ open, ...entry }) =>
+      open ? { ...refOf(entry), since: open.since, lastError: open.lastError } : [],
+    ),
+    waiting: entries
+      .filter(isWaiting)
+      .map((entry) => ({ ...refOf(entry), since: entry.at, detail: entry.waitsFor! })),
+    log: entries.map(({ input, role, doubted, tried, waitsFor, open, ...shown }) => shown),
+  };
+  return journal.blocked ? withWorkflowOpen(state, journal.blocked) : state;
+}
+
+/** The state of a saga whose run cannot move. */
+export function withWorkflowOpen(state: SagaState, trouble: { since: string; lastError: string }): SagaState {
+  const item = { step: 'workflow', action: state.committed ? 'do' : 'undo', ...trouble } as const;
+  return { ...state, status: 'needs_attention', open: [...state.open, item] };
+}
+
+/** The search attributes that follow from a journal. `null` removes one. */
+export function attributesOf(journal: Journal, { marksWaiting = true } = {}): SearchAttributeUpdatePair[] {
+  const entries = entriesOf(journal);
+  const since = (entries.find((entry) => entry.open)?.open ?? journal.blocked)?.since;
+  const unfinished = marksWaiting && entries.some(isWaiting) ? UNFINISHED.waiting : UNFINISHED.yes;
+  return [
+    { key: attributes.status, value: statusOf(journal) },
+    { key: attributes.reason, value: journal.reason ? headline(journal.reason) : null },
+    { key: attributes.openSince, value: since ? new Date(since) : null },
+    { key: attributes.unfinished, value: journal.finished ? null : unfinished },
+  ];
+}
