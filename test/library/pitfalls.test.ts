@@ -36,22 +36,28 @@ async function atRest(run) {
 describe.concurrent.each(modes)('in %s mode', (mode) => {
   const saga = (type, policy = {}) => lab.saga(type, { mode, ...policy });
 
-  test.each(['raceThenEnd', 'raceThenStep', 'raceThenWait', 'raceBesideStep'])(
-    'a refusal that lost a race undoes the saga: %s',
-    async (type) => {
-      const [late, afterRefusal] = [gate(), gate()];
-      const run = saga(type).on('do once', () => late.opened.then(refuse));
-      run.on('do b', (act) => afterRefusal.opened.then(act));
-      await run.start();
-      await run.until(outcomeOf('once'));
-      await run.handle.signal('timeout');
-      late.open();
-      await run.until((state) => outcomeOf('once')(state) === 'refused');
-      afterRefusal.open();
-      if (type === 'raceThenWait') await run.handle.signal('go on');
-      expect(await run.end()).toMatchObject({ status: 'cancelled', reason: { step: 'once', code: 'no' } });
-    },
-  );
+  test.each([
+    'raceThenEnd',
+    'raceThenStep',
+    'raceThenWait',
+    'raceBesideStep',
+    'raceThenContinue',
+    'raceWithCatch',
+    'raceWithHelper',
+  ])('a refusal that lost a race undoes the saga: %s', async (type) => {
+    const [late, afterRefusal] = [gate(), gate()];
+    const run = saga(type).on('do once', () => late.opened.then(refuse));
+    run.on('do b', (act) => afterRefusal.opened.then(act));
+    await run.start();
+    await run.until(outcomeOf('once'));
+    await run.handle.signal('timeout');
+    await until(async () => !(await run.handle.describe()).raw.pendingWorkflowTask);
+    late.open();
+    await run.until((state) => outcomeOf('once')(state) === 'refused');
+    afterRefusal.open();
+    if (type === 'raceThenWait') await run.handle.signal('go on');
+    expect(await run.end()).toMatchObject({ status: 'cancelled', reason: { step: 'once', code: 'no' } });
+  });
 
   test.each(['bareCatch', 'checksThenWaits', 'optional', 'bestEffort'])(
     'a refusal that the flow dealt with does not: %s',
@@ -214,6 +220,12 @@ describe.concurrent('a takeover', () => {
       );
     },
   );
+
+  test('by a workflow of another type still undoes the first steps', async () => {
+    const run = lab.saga('changesType').on('do b', refuse);
+    await run.start();
+    expect(story(await run.handle.result())).toBe('✓ a, ✗ b, ↩ a');
+  });
 
   test('is not made of a workflow of another type', async () => {
     const { id, sagas, handle, start } = lab.saga('inOrder');

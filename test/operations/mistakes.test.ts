@@ -170,6 +170,11 @@ test('other bytes under the same key id stop a start, and harm no order where th
     1,
     expect.stringContaining('other bytes under the id k'),
   ]);
+  const keyless = await refusal(['dist/worker.js'], { ...shop.env, ENCRYPTION_KEYS: '' });
+  expect([keyless.exitCode, keyless.stderr]).toEqual([
+    1,
+    expect.stringContaining('ENCRYPTION_KEYS is not set'),
+  ]);
 
   await shop.launch('worker');
   expect((await sagas.wait(id)).status).toBe('cancelled');

@@ -54,7 +54,7 @@ test('every released order replays', async () => {
 });
 
 test('every released flow replays', async () => {
-  expect(flows).toHaveLength(102);
+  expect(flows).toHaveLength(106);
   const { code } = await bundleWorkflowCode({
     workflowsPath: join(folder, 'workflows.ts'),
     failureConverterPath: dataConverter.failureConverterPath,

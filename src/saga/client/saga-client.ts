@@ -3,6 +3,7 @@ import { isDeepStrictEqual } from 'node:util';
 import { status as grpcStatus } from '@grpc/grpc-js';
 import type { Client, Workflow, WorkflowOptions } from '@temporalio/client';
 import { isHeld, isOutstanding } from '../model/journal.js';
+import { rejectSignature } from '../model/operators.js';
 import { bounded, mistakeIn, type Policy } from '../model/policy.js';
 import {
   attributes,
@@ -28,6 +29,7 @@ import { sendUpdate } from './update.js';
 import { countRows, quoted } from '../history/visibility.js';
 import { waitForEnd, type WaitOptions } from './wait.js';
 
+const MAX_BUSY_WAIT_MS = 90_000;
 const MAX_JUST_STARTED = 10_000;
 
 export interface SagaClientOptions<W extends Workflow = Workflow> {
@@ -210,6 +212,18 @@ export class SagaClient<W extends Workflow = Workflow> {
 
   /** Stops all tries until a retry. Resolves once none is running. */
   async hold(id: string, signature: Signature = {}): Promise<void> {
+    const busyUntil = await this.placeHold(id, signature);
+    // A call of a stopped run reports to nobody, so all that can be done is to wait out its timeout.
+    const ms = busyUntil ? Date.parse(busyUntil) - Date.now() : 0;
+    if (ms > MAX_BUSY_WAIT_MS)
+      throw new SagaRejection(
+        'conflict',
+        `It is on hold, but a call of its stopped run may go on until ${busyUntil}`,
+      );
+    if (ms > 0) await setTimeout(ms + 1);
+  }
+
+  private async placeHold(id: string, signature: Signature) {
     const run = await this.read(id);
     if (run.stopped)
       await takeOver(this.client, run, isHeld(run.journal) ? undefined : { action: 'hold', ...signature });
@@ -221,15 +235,15 @@ export class SagaClient<W extends Workflow = Workflow> {
       errors: running.map((entry) => ({ ...refOf(entry), error: entry.error })),
     };
     if (!(await sendUpdate(this.client, id, updates.hold, request)) && !run.stopped)
-      throw new SagaRejection('conflict', 'Nothing is open');
-    // A call of a stopped run reports to nobody, so all that can be done is to wait out its timeout.
-    const busyUntil = current.start?.resumes?.busyUntil;
-    while (busyUntil && Date.now() < Date.parse(busyUntil)) await setTimeout(100);
+      throw new SagaRejection('conflict', 'Nothing is open: it has finished');
+    return current.start?.resumes?.busyUntil;
   }
 
   /** Records that a person settled a step. With an `outcome`, it also decides an approval. */
   async resolve(id: string, resolution: Resolution): Promise<void> {
     const { step, item, by, result } = resolution;
+    const rejection = rejectSignature(resolution, { required: true });
+    if (rejection) throw new SagaRejection(rejection.kind, rejection.message);
     const { stopped, journal } = await this.read(id);
     if (stopped) {
       const entries = Object.values(journal.entries).filter(
@@ -238,7 +252,7 @@ export class SagaClient<W extends Workflow = Workflow> {
       if (!isHeld(journal) && !entries.some(isOutstanding))
         throw new SagaRejection('conflict', 'The run has stopped: hold or retry it first');
       // A new run must record it, and must call nobody before that.
-      await this.hold(id, { by });
+      await this.placeHold(id, { by });
     }
     const request = { ...resolution, result: pack(this.payloadConverter, result).packed };
     if (!(await sendUpdate(this.client, id, updates.resolve, request)))

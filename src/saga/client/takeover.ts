@@ -9,7 +9,7 @@ import { sizeOf } from '../model/values.js';
 import { attributesOf } from '../model/view.js';
 import type { RunHistory } from '../history/run-history.js';
 import { busyUntil } from '../history/state.js';
-import { decoderFor, readAlone } from '../history/runs.js';
+import { decoderFor, describeRun, readAlone } from '../history/runs.js';
 import { startRun } from './start.js';
 
 // With the run's arguments beside it, a start stays under gRPC's limit of 4 MiB.
@@ -28,7 +28,7 @@ export async function takeOver(client: Client, stopped: RunHistory, request?: Om
           if (!(error instanceof WorkflowNotFoundError)) throw error;
         });
     }
-    if (await startRun(client.workflow, run, memo, options)) return;
+    if ((await isCurrent(client, run)) && (await startRun(client.workflow, run, memo, options))) return;
   }
 }
 
@@ -57,6 +57,7 @@ export async function keepVisible(client: Client, run: RunHistory) {
   const shown = attributesOf({ ...journal, finished: false, blocked: { since: at, lastError: '' } }).filter(
     (pair): pair is SearchAttributePair => pair.value !== null,
   );
+  if (!(await isCurrent(client, run))) return;
   await startRun(
     workflows,
     run,
@@ -67,6 +68,11 @@ export async function keepVisible(client: Client, run: RunHistory) {
       typedSearchAttributes: [...options.typedSearchAttributes, ...shown],
     },
   );
+}
+
+/** Temporal would start a successor also after a later run that has closed, and what that did would be lost. */
+async function isCurrent(client: Client, { sagaId, runId }: RunHistory) {
+  return (await describeRun(client, sagaId)).workflowExecutionInfo?.execution?.runId === runId;
 }
 
 /** A successor keeps what its user gave the stopped run. */

@@ -2,12 +2,12 @@ import type { Client } from '@temporalio/client';
 import { tsToDate } from '@temporalio/common/time';
 import proto from '@temporalio/proto';
 import pMap from 'p-map';
-import { attributes, UNFINISHED } from '../model/protocol.js';
+import { attributes, memoFields, UNFINISHED, type StartMemo } from '../model/protocol.js';
 import { statuses, type Status } from '../model/state.js';
 import { toCursor, toPageToken } from './cursor.js';
 import { attributeIn } from './decode.js';
 import { isValidQuery, orIfNotFound, SagaRejection } from './errors.js';
-import { describeRun } from './runs.js';
+import { decoderFor, describeRun } from './runs.js';
 import { allRows, isSearchable, listRows, quoted, type Row } from './visibility.js';
 
 const Execution = proto.temporal.api.enums.v1.WorkflowExecutionStatus;
@@ -78,7 +78,10 @@ export class Finder {
     );
     const isCurrent = ({ execution }: Row) => !this.replacedRuns.has(execution!.runId!);
     await this.noteReplaced(executions.filter((row) => row.closeTime && isCurrent(row)).map(summaryOf));
-    return { sagas: executions.filter(isCurrent).map(summaryOf), next: toCursor(query, nextPageToken) };
+    return {
+      sagas: await Promise.all(executions.filter(isCurrent).map((row) => this.summarize(row))),
+      next: toCursor(query, nextPageToken),
+    };
   }
 
   async *all(query: string): AsyncGenerator<SagaSummary> {
@@ -88,6 +91,16 @@ export class Finder {
       yield* page.sagas;
       cursor = page.next;
     } while (cursor);
+  }
+
+  /** A run that takes over is listed under the time at which its saga began. */
+  private async summarize(row: Row) {
+    const summary = summaryOf(row);
+    if (!row.searchAttributes?.indexedFields?.[attributes.takesOver.name]) return summary;
+    const start = await decoderFor(this.client, summary.id)
+      .value<StartMemo>(row.memo?.fields?.[memoFields.start])
+      .catch(() => undefined);
+    return { ...summary, startedAt: start?.sagaStartedAt ?? summary.startedAt };
   }
 
   /** Notes the closed runs that a retry, reset or restart has replaced with another. */

@@ -93,9 +93,13 @@ async function otherRuns(client: Client, own: RunHistory) {
     for (const runId of found) {
       if (!runId || runId === own.runId || runIds.has(runId)) continue;
       runIds.add(runId);
-      const other = await readAlone(client, own.sagaId, runId, own.workflowType).catch(
-        orIfNotFound(undefined),
-      );
+      // A saga may continue as a workflow of another type, but a stranger under its id is no part of it.
+      const other = await readAlone(
+        client,
+        own.sagaId,
+        runId,
+        runId === run.predecessor ? undefined : own.workflowType,
+      ).catch(orIfNotFound(undefined));
       if (other) runs.push(other);
     }
   }

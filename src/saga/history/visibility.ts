@@ -6,7 +6,7 @@ import pLimit from 'p-limit';
 
 export type Row = temporal.api.workflow.v1.IWorkflowExecutionInfo;
 
-const TIMEOUT_MS = 30_000;
+const TIMEOUT_MS = 15_000;
 
 /** Visibility queries take no parameters, so every value goes through this. */
 export const quoted = (value: string) => `'${value.replace(/[\\']/g, '\\$&')}'`;

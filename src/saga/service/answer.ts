@@ -29,7 +29,8 @@ export function doubtAbout({ status, body }: Reply, kind: CallKind): string | un
   if (status >= 300 && status < 400) return 'a redirect, which is never followed';
   if ((status === 402 || status === 422) && typeof fields.code === 'string') return undefined;
   if (status === 409 && fields.code === 'key_conflict') return undefined;
-  return typeof fields.detail === 'string' ? fields.detail : '';
+  if (typeof fields.detail === 'string') return fields.detail;
+  return status === 402 || status === 422 ? 'a refusal needs a JSON body with a "code" at its top level' : '';
 }
 
 export const isDefinite = (answer: Reply, kind: CallKind = 'do') => doubtAbout(answer, kind) === undefined;

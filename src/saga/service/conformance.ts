@@ -99,8 +99,12 @@ const succeeded = ({ status, doubt }: Reply) => doubt === undefined && status < 
 const isConflict = ({ status, doubt }: Reply) => doubt === undefined && status === 409;
 const isRefused = (reply: Reply) => reply.doubt === undefined && !succeeded(reply) && !isConflict(reply);
 
-const notAccepted = ({ status, doubt, body }: Reply) =>
-  new Error(`The service did not accept the body. It answered ${status}: ${doubt || JSON.stringify(body)}`);
+function notAccepted({ status, doubt, body }: Reply) {
+  const cause = [401, 403].includes(status)
+    ? 'check its token'
+    : (doubt ?? `${JSON.stringify(body)}. Give a body that it accepts`);
+  return new Error(`No call to the service succeeded. It answered ${status}${cause && `: ${cause}`}`);
+}
 
 /** A fresh key, and the calls that can be made with it. */
 function probe({ url, body, headers }: ServiceUnderCheck, endpoint: Endpoint, onUnlisted: () => void) {

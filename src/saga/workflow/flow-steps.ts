@@ -1,6 +1,7 @@
 import { ApplicationFailure, CancelledFailure, log } from '@temporalio/workflow';
 import { isFlowOver } from '../model/direction.js';
 import { entryId, entryOf, verdictOf } from '../model/journal.js';
+import { FOREVER_MS } from '../model/policy.js';
 import type { StepRef } from '../model/state.js';
 import { pack, unpack } from '../model/values.js';
 import { ActivityTask } from './activity-task.js';
@@ -56,7 +57,7 @@ export class FlowSteps {
   commit() {
     const { recorder, coordinator, events } = this.parts;
     this.assertGoingForward();
-    this.refusals.noteMove();
+    this.refusals.noteCommit();
     this.committing ??= shielded(async () => {
       await this.approachCommit(coordinator.tasks);
       await coordinator.checkpoint();
@@ -82,7 +83,7 @@ export class FlowSteps {
     const task =
       timeLimitMs === undefined
         ? new ActivityTask(this.parts, job)
-        : new ApprovalTask(this.parts, ref, timeLimitMs);
+        : new ApprovalTask(this.parts, ref, Math.min(timeLimitMs, FOREVER_MS));
     // A pivot runs alone: after the steps called before it, and before those called after it.
     const isPivot = (other: Task) => rules.step(other.ref.step).kind === 'pivot';
     const ahead = coordinator.tasks.filter((other) => isPivot(task) || isPivot(other));
@@ -108,7 +109,7 @@ export class FlowSteps {
   }
 
   /** A flow may deal with a refusal, but may not commit over one that it never looked at. */
-  private async approachCommit(running: Task[]) {
+  async approachCommit(running: Task[]) {
     await allEnded(running);
     for (const ref of this.refusals.unhandled) {
       const entry = entryOf(this.parts.recorder.journal, ref);
@@ -123,7 +124,7 @@ export class FlowSteps {
   /** A packed copy, so that the flow and the journal never share an object. It counts toward the saga's size. */
   private copy(value: unknown) {
     const { packed, bytes } = pack(payloadConverter(), value);
-    this.size += this.parts.rules.version >= 2 ? bytes : (JSON.stringify(packed)?.length ?? 0);
+    this.size += this.parts.rules.version >= 2 ? bytes : (JSON.stringify(value)?.length ?? 0);
     if (this.size > MAX_BYTES)
       this.parts.coordinator.requestAbort({
         code: 'saga_too_large',

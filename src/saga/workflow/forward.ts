@@ -50,7 +50,15 @@ export async function goForward<S extends Steps, T>(
 /** Deals with what a flow threw. Anything but a Temporal failure is a bug, and goes on to stall the run. */
 async function abortFor(error: unknown, parts: Needed, steps: FlowSteps) {
   const { journal } = parts.recorder;
-  if (error instanceof ContinueAsNew) await drain(parts);
+  if (error instanceof ContinueAsNew) {
+    steps.refusals.noteCommit();
+    await drain(parts);
+    if (parts.rules.version < 2) throw error;
+    // The next run may commit, and would not know of a refusal that this one has ignored.
+    await steps.approachCommit([]);
+    await parts.coordinator.checkpoint();
+    if (isFlowOver(journal)) return;
+  }
   if (!(error instanceof TemporalFailure)) throw error;
   const refusal = steps.refusals.reasonOf(error);
   if (refusal) parts.express.onRefusalLeftFlow();

@@ -24,6 +24,7 @@ export class Refusals {
   readonly unhandled = new Set<StepRef>();
   private readonly reasons = new WeakMap<object, Reason>();
   private moves = 0;
+  private isCommitting = false;
   private justRefused?: StepRef;
 
   /** Under version 1, to listen to a step is to deal with its refusal. */
@@ -35,6 +36,12 @@ export class Refusals {
     return ++this.moves;
   }
 
+  /** From here on, whatever looks at a refusal is a branch that the flow has left behind. */
+  noteCommit() {
+    this.noteMove();
+    this.isCommitting = true;
+  }
+
   /** A step's promise as the flow gets it. The flow may await it late or never. */
   watch<T>(ref: StepRef, promise: Promise<T>): Promise<T> {
     this.unhandled.add(ref);
@@ -43,17 +50,30 @@ export class Refusals {
     const listened = () => (this.version < 2 && this.unhandled.delete(ref), promise);
     return {
       then: (onDone, onError) => listened().then(onDone, onError),
-      catch: (onError) =>
-        listened().catch(onError && ((error) => (this.unhandled.delete(ref), onError(error)))),
+      catch: (onError) => listened().catch(onError && this.handler(ref, onError)),
       finally: (onEnd) => listened().finally(onEnd),
       [Symbol.toStringTag]: 'Promise',
+    };
+  }
+
+  /** A `catch` on the step itself deals with its refusal, unless it throws. */
+  private handler<T>(ref: StepRef, onError: (error: unknown) => T | PromiseLike<T>) {
+    if (this.version < 2) return onError;
+    return async (error: unknown) => {
+      this.unhandled.delete(ref);
+      try {
+        return await onError(error);
+      } catch (thrown) {
+        if (thrown === error) this.unhandled.add(ref);
+        throw thrown;
+      }
     };
   }
 
   /** The error for a refused step. To look at it, as `isRefusal` does, is to deal with it. */
   errorFor(ref: StepRef, reason: Reason): Refusal {
     const error = new Proxy(new Refusal(reason.code, reason.detail), {
-      get: (refusal, field) => (this.unhandled.delete(ref), Reflect.get(refusal, field)),
+      get: (refusal, field) => (this.isCommitting || this.unhandled.delete(ref), Reflect.get(refusal, field)),
     });
     this.reasons.set(error, reason);
     return error;

@@ -14,8 +14,8 @@ export class Rules {
     policies: (Partial<Policy> | undefined)[],
     private readonly knownVersion: () => number | undefined,
   ) {
-    const given = bounded(layered<Partial<Policy>>({}, ...policies));
-    this.policy = { ...defaultPolicy, ...given };
+    const given = layered<Partial<Policy>>({}, ...policies);
+    this.policy = { ...defaultPolicy, ...bounded(given) };
     this.givenDeadlineMs = given.deadlineMs;
   }
 
@@ -24,14 +24,15 @@ export class Rules {
   }
 
   get deadlineMs() {
-    if (this.givenDeadlineMs !== undefined) return this.givenDeadlineMs;
     const limits = Object.values(this.steps).map(
       (step) => step.timeLimitMs ?? (this.version >= 2 ? step.options.timeoutMs : 0) ?? 0,
     );
-    return Math.min(
-      FOREVER_MS,
-      limits.reduce((sum, ms) => sum + ms, defaultPolicy.deadlineMs),
-    );
+    const ms =
+      this.givenDeadlineMs !== undefined
+        ? this.givenDeadlineMs
+        : limits.reduce((sum, ms) => sum + ms, defaultPolicy.deadlineMs);
+    // Version 1 failed to set a timer of Infinity, so its histories have none.
+    return this.version >= 2 ? Math.min(ms, FOREVER_MS) : ms;
   }
 
   msToDeadline(journal: Journal) {

@@ -1,5 +1,5 @@
 import type { Call, Undo } from '../model/call.js';
-import { FOREVER_MS, type StepPolicy } from '../model/policy.js';
+import type { StepPolicy } from '../model/policy.js';
 
 export interface StepOptions extends Partial<StepPolicy> {
   /** Set to false if the undo needs more than the key. Express mode then never runs the step locally. */
@@ -63,8 +63,7 @@ export function stepsFor<Activities>() {
     /** Waits for a person's decision. None within the time limit is a refusal. */
     approval: ({ timeLimitMs }: { timeLimitMs: number }): Step<'approval', void, Approval> => ({
       kind: 'approval',
-      // JavaScript lets it be left out, and `NaN` is then reported as the mistake.
-      timeLimitMs: Math.min(timeLimitMs, FOREVER_MS),
+      timeLimitMs,
       options: {},
     }),
   };

@@ -66,7 +66,9 @@ function handleRetryAndHold({
     reject(rejectSignature(request ?? {}, { required: false }));
     reject(!Array.isArray(request?.errors ?? []) && invalid('errors must be a list'));
     const goesForward = !hasDirection(journal) && controlled().length === 0;
-    reject(goesForward && !recall.isDue && conflict('Nothing is open'));
+    reject(
+      goesForward && !recall.isDue && conflict('Nothing is open: it is going forward. To stop it, cancel it'),
+    );
   }
 
   const record = (action: 'retry' | 'hold', request?: Control) =>

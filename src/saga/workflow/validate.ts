@@ -16,9 +16,9 @@ export function validate({ steps, policy, version }: Rules, journal: Journal) {
 }
 
 function mistakeInSaga(steps: Steps, policy: Policy): string | undefined {
-  for (const [name, { options, timeLimitMs }] of Object.entries(steps)) {
+  for (const [name, { kind, options, timeLimitMs }] of Object.entries(steps)) {
     if (RESERVED.includes(name)) return `A step cannot be named ${name}`;
-    const mistake = mistakeIn({ ...options, timeLimitMs });
+    const mistake = mistakeIn(kind === 'approval' ? { timeLimitMs: timeLimitMs ?? NaN } : options);
     if (mistake) return `The step ${name}: ${mistake}`;
   }
   if (!isExported('sagaEvent') || !isExported('sagaWatchdog')) {

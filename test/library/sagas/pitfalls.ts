@@ -2,6 +2,8 @@
 import {
   ApplicationFailure,
   condition,
+  continueAsNew,
+  makeContinueAsNewFunc,
   defineSignal,
   proxyActivities,
   setHandler,
@@ -59,6 +61,26 @@ export const raceThenEnd = impatient((_, race) => race);
 export const raceThenStep = impatient(({ b }, race) => race.then(() => b()));
 export const raceThenWait = impatient((_, race) => race.then(() => signalled('go on')));
 export const raceBesideStep = impatient(({ b }, race) => Promise.all([race, b()]));
+
+export const raceThenContinue = saga(async ({ once }, isSecondRun) => {
+  if (isSecondRun) return;
+  await Promise.race([once(), signalled('timeout')]);
+  await continueAsNew(true);
+});
+
+const rethrow = (error) => Promise.reject(isRefusal(error) ? error : new Error('no refusal'));
+export const raceWithCatch = saga(async ({ once, b }) => {
+  await Promise.race([once().catch(rethrow), signalled('timeout')]);
+  await b();
+});
+export const raceWithHelper = saga(({ once }) =>
+  Promise.race([once().then(undefined, rethrow), signalled('timeout')]),
+);
+
+export const changesType = saga(async ({ a }) => {
+  await a();
+  await makeContinueAsNewFunc({ workflowType: 'inOrder' })(['b']);
+});
 
 export const bareCatch = saga(async ({ a, b }) => {
   try {

@@ -81,3 +81,7 @@ export const commitAwaited = saga(async ({ a, b, commit }) => {
   await sleep(10);
   await Promise.all([running, committed.last(3)]);
 });
+
+export const endless = () => runSaga(steps, ({ a, b }) => a(1).then(() => b(2)), { deadlineMs: Infinity });
+
+export const bytes = saga(({ a }) => a(new Uint8Array(120_000)));
