@@ -3,8 +3,47 @@ import { defineConfig } from 'eslint/config';
 import globals from 'globals';
 import ts from 'typescript-eslint';
 
+/** Each folder of the library may import only those before it. */
+const layers = [
+  'model',
+  'workflow',
+  'service',
+  'history',
+  'client',
+  'worker',
+  'http',
+  'app',
+  'cli',
+  'testing',
+];
+const entryPoints = ['workflow', 'service', 'client', 'worker', 'http', 'app', 'cli', 'testing'];
+
+const forbid = (files, ...patterns) => ({
+  files,
+  rules: { 'no-restricted-imports': ['error', { patterns }] },
+});
+
+const libraryRules = layers.map((layer, index) =>
+  forbid(
+    [`src/saga/${layer}/**`],
+    {
+      regex: `^(\\.\\./)+(${[...layers.slice(index + 1), 'console'].join('|')})/`,
+      message: 'Imports run one way.',
+    },
+    {
+      regex: '^(\\.\\./)+(shop|activities|workflows|services)/',
+      message: 'The library knows nothing of the shop.',
+    },
+  ),
+);
+
+const shopRule = forbid(['src/*.ts', 'src/{shop,activities,workflows,services}/**'], {
+  regex: `/saga/(?!(${entryPoints.join('|')})/index\\.js$)`,
+  message: 'The shop imports only what any user can.',
+});
+
 export default defineConfig(
-  { ignores: ['**/dist', '.data'] },
+  { ignores: ['**/dist', '**/.data'] },
   js.configs.recommended,
   ts.configs.recommended,
   {
@@ -13,19 +52,12 @@ export default defineConfig(
       '@typescript-eslint/no-unused-vars': ['error', { ignoreRestSiblings: true, argsIgnorePattern: '^_' }],
     },
   },
-  { files: ['public/**'], languageOptions: { globals: globals.browser } },
+  { files: ['src/saga/console/**', 'src/shop/trial/*.js'], languageOptions: { globals: globals.browser } },
   {
     files: ['src/**/*.ts'],
     languageOptions: { parserOptions: { projectService: true } },
     rules: { '@typescript-eslint/no-floating-promises': 'error' },
   },
-  {
-    files: ['src/saga/**'],
-    rules: {
-      'no-restricted-imports': [
-        'error',
-        { patterns: [{ group: ['../../*', 'express'], message: 'The library knows nothing of the shop.' }] },
-      ],
-    },
-  },
+  libraryRules,
+  shopRule,
 );

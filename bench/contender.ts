@@ -1,9 +1,8 @@
 import { join } from 'node:path';
-import { loadConfig } from '../src/common/config.js';
-import { freePorts } from '../src/common/free-ports.js';
-import { quickServer } from '../src/saga/testing/server-tuning.js';
-import { startTemporal } from '../src/saga/testing/temporal-server.js';
-import { clientFor } from '../src/temporal/connection.js';
+import { loadConfig } from '../src/shop/settings.js';
+import { quickServer } from '../src/saga/app/server/server-tuning.js';
+import { startTemporal } from '../src/saga/app/server/temporal-server.js';
+import { clientFor, freePorts } from '../test/support/orders.js';
 import { startPart, startProgram } from '../test/support/program.js';
 import { scratchFolder } from '../test/support/shop.js';
 

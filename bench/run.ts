@@ -2,7 +2,7 @@ import { writeFile } from 'node:fs/promises';
 import { availableParallelism, cpus } from 'node:os';
 import { parseArgs } from 'node:util';
 import pidusage from 'pidusage';
-import { shutdownSteps } from '../src/common/process.js';
+import { shutdownSteps } from '../src/saga/app/process.js';
 import { toVidin } from '../test/support/shop.js';
 import { until } from '../test/support/until.js';
 import { startContender } from './contender.js';

@@ -1,11 +1,11 @@
 // Times everything but the placing of orders, with few and with many stored, and with small and large ones.
 import { execa } from 'execa';
 import { createActivities } from '../src/activities/index.js';
-import { freePorts } from '../src/common/free-ports.js';
-import { shutdownSteps } from '../src/common/process.js';
-import { orderIdOf } from '../src/orders/names.js';
+import { shutdownSteps } from '../src/saga/app/process.js';
+import { orderIdOf } from '../src/shop/names.js';
 import { exploreFaults } from '../src/saga/testing/index.js';
 import { steps } from '../src/workflows/order.js';
+import { freePorts } from '../test/support/orders.js';
 import { cleanEnv, startProgram } from '../test/support/program.js';
 import {
   anOrder,

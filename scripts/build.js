@@ -1,12 +1,14 @@
-// Compiles src/ into dist/, and prebuilds the workflow bundles. `npm run typecheck` checks the types.
-import { chmod, copyFile, rm, writeFile } from 'node:fs/promises';
+// Compiles src/ into dist/, and prebuilds the shop's workflow bundles. `npm run typecheck` checks the types.
+import { chmod, cp, rm } from 'node:fs/promises';
 import { execa } from 'execa';
 
 await rm('dist', { recursive: true, force: true });
 await execa({ preferLocal: true, stdio: 'inherit' })`tsc --noCheck`;
-await copyFile('src/temporal/failure-converter.cjs', 'dist/temporal/failure-converter.cjs');
+await cp('src', 'dist', { recursive: true, filter: (path) => !path.endsWith('.ts') });
 await chmod('dist/cli.js', 0o755);
 
-const { buildBundle, prebuiltPath } = await import('../dist/temporal/bundle.js');
-for (const encrypted of [false, true])
-  await writeFile(prebuiltPath(encrypted), (await buildBundle(encrypted)).code);
+const [{ prebuild }, { shopApp }] = await Promise.all([
+  import('../dist/saga/app/index.js'),
+  import('../dist/shop/app.js'),
+]);
+await prebuild(shopApp({}));

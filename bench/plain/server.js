@@ -4,8 +4,8 @@ import { Client, Connection } from '@temporalio/client';
 import { DefaultLogger, NativeConnection, Runtime, Worker } from '@temporalio/worker';
 import express from 'express';
 import { createActivities } from '../../dist/activities/index.js';
-import { loadConfig } from '../../dist/common/config.js';
-import { orderSchema } from '../../dist/orders/schema.js';
+import { loadConfig } from '../../dist/shop/settings.js';
+import { orderSchema } from '../../dist/shop/order.js';
 
 const beside = (path) => fileURLToPath(new URL(path, import.meta.url));
 const [workflowType] = process.argv.slice(2);
@@ -28,7 +28,7 @@ const worker = await Worker.create({
   ...(isCeiling && {
     maxConcurrentWorkflowTaskExecutions: 100,
     bundlerOptions: {
-      preloadModules: [beside('../../dist/temporal/skip-promise-stacks.js'), '@temporalio/workflow'],
+      preloadModules: [beside('../../dist/saga/app/skip-promise-stacks.js'), '@temporalio/workflow'],
     },
   }),
 });

@@ -1,20 +1,38 @@
-import type { Config } from '../common/config.js';
-import { perService } from '../common/endpoints.js';
-import { deliveryActivities } from './delivery.js';
-import { loyaltyActivities } from './loyalty.js';
-import { mailActivities } from './mail.js';
-import { paymentsActivities } from './payments.js';
-import { ServiceClient } from './service-client.js';
-import { warehouseActivities } from './warehouse.js';
+import type { Call, Undo } from '../saga/worker/index.js';
+import { isStocked, perService } from '../shop/endpoints.js';
+import type { Order } from '../shop/order.js';
+import { ServiceClient, type Effect, type ServiceSettings } from './service-client.js';
 
-export function createActivities(config: Config) {
-  const services = perService((name) => new ServiceClient(name, config));
+/** Each do sends its service only the fields that it needs. */
+export function createActivities(settings: ServiceSettings) {
+  const services = perService((name) => new ServiceClient(name, settings));
   return {
-    ...paymentsActivities(services.payments),
-    ...warehouseActivities(services.warehouse),
-    ...loyaltyActivities(services.loyalty),
-    ...deliveryActivities(services.delivery),
-    ...mailActivities(services.mail),
+    charge: (order: Order, call: Call) =>
+      services.payments.do(call, order, {
+        amount: order.amount,
+        currency: order.currency,
+        paymentMethod: order.paymentMethod,
+      }),
+    refund: (undo: Undo<Order>) => services.payments.undo(undo),
+
+    reserve: (order: Order, call: Call) =>
+      services.warehouse.do(call, order, { items: order.items.filter(isStocked) }),
+    release: (undo: Undo<Order>) => services.warehouse.undo(undo),
+
+    awardPoints: (order: Order, call: Call) =>
+      services.loyalty.do(call, order, {
+        loyaltyCard: order.loyaltyCard,
+        amount: order.amount,
+        currency: order.currency,
+      }),
+    revokePoints: (undo: Undo<Order>) => services.loyalty.undo(undo),
+
+    book: (order: Order, call: Call) => services.delivery.do(call, order, { address: order.address }),
+    cancelBooking: (undo: Undo<Order>) => services.delivery.undo(undo),
+
+    // An order may need no booking, and one that an operator settled by hand has no result.
+    sendConfirmation: ({ order, booking }: { order: Order; booking?: Effect }, call: Call) =>
+      services.mail.do(call, order, { email: order.email, bookingId: booking?.id }),
   };
 }
 

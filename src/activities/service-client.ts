@@ -1,11 +1,12 @@
 import { ApplicationFailure } from '@temporalio/common';
-import type { Config } from '../common/config.js';
-import { endpoints, type ServiceName } from '../common/endpoints.js';
-import { orderIdOf } from '../orders/names.js';
-import type { Order } from '../orders/schema.js';
-import { resultOf, type Answer } from '../saga/service/answer.js';
-import { Endpoint } from '../saga/service/endpoint.js';
+import { Endpoint, resultOf, type Answer } from '../saga/service/index.js';
 import type { Call, Undo } from '../saga/worker/index.js';
+import { endpoints, type ServiceName } from '../shop/endpoints.js';
+import { orderIdOf } from '../shop/names.js';
+import type { Order } from '../shop/order.js';
+import type { Config } from '../shop/settings.js';
+
+export type ServiceSettings = Pick<Config, 'services' | 'MAX_OPEN_ORDERS' | 'STEP_TIMEOUT_MS'>;
 
 const MAX_RETRY_AFTER_MS = 3_600_000;
 const MAX_TIMER_MS = 2 ** 31 - 1;
@@ -22,9 +23,10 @@ export class ServiceClient {
 
   constructor(
     private readonly name: ServiceName,
-    private readonly config: Config,
+    private readonly config: ServiceSettings,
   ) {
-    this.endpoint = new Endpoint({ ...config.services[name], undo: endpoints[name].undo });
+    const { undo, final = false } = endpoints[name];
+    this.endpoint = new Endpoint({ ...config.services[name], undo, final });
   }
 
   do(call: Call, { id, metadata }: Order, fields: object): Promise<Effect> {
@@ -60,7 +62,8 @@ export class ServiceClient {
     if (this.calls >= config.MAX_OPEN_ORDERS) {
       throw ApplicationFailure.retryable(`${name} has ${this.calls} calls unanswered`, 'busy');
     }
-    const { key, sagaStartedAt, timeoutMs = config.STEP_TIMEOUT_MS } = call;
+    // A call that version 0.1 scheduled has no time limit of its own.
+    const { key, sagaStartedAt, timeoutMs = config.STEP_TIMEOUT_MS ?? 10_000 } = call;
     const timeout = new AbortController();
     const timer = setTimeout(() => timeout.abort(), Math.min(timeoutMs, MAX_TIMER_MS));
     this.calls++;

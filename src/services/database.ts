@@ -7,7 +7,7 @@ import {
   type SqliteStatement,
 } from 'kysely';
 import Database from 'libsql';
-import { createKeyTable } from '../saga/service/promises.js';
+import { createKeyTable } from '../saga/service/index.js';
 
 export interface Tables {
   /** The books. They only grow: an undo is a second entry beside the first. */

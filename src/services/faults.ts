@@ -1,7 +1,7 @@
 import { once } from 'node:events';
 import { Router, type Response } from 'express';
 import { z } from 'zod';
-import { Problem } from '../common/problems.js';
+import { Problem } from '../saga/http/index.js';
 import { Refusal, type Answer } from '../saga/service/index.js';
 
 const MAX_STALL_MS = 20_000;

@@ -1,10 +1,9 @@
 import { Router, type Request } from 'express';
 import type { Kysely, Transaction } from 'kysely';
 import { z } from 'zod';
-import { endpoints, type ServiceName } from '../common/endpoints.js';
-import { Problem } from '../common/problems.js';
-import { doOnce, undoOnce } from '../saga/service/index.js';
-import { STARTED_AT_HEADER } from '../saga/service/endpoint.js';
+import { Problem } from '../saga/http/index.js';
+import { doOnce, STARTED_AT_HEADER, undoOnce } from '../saga/service/index.js';
+import { endpoints, type ServiceName } from '../shop/endpoints.js';
 import type { Tables } from './database.js';
 import type { Faults } from './faults.js';
 import type { Service } from './service.js';

@@ -1,7 +1,7 @@
 import type { Activities } from '../activities/index.js';
-import { stepsNeededBy } from '../orders/needs.js';
-import type { Order } from '../orders/schema.js';
 import { runSaga, stepsFor } from '../saga/workflow/index.js';
+import { stepsNeededBy } from '../shop/endpoints.js';
+import type { Order } from '../shop/order.js';
 
 const step = stepsFor<Activities>();
 

@@ -1,8 +1,8 @@
 import { randomBytes } from 'node:crypto';
 import { afterAll, beforeAll, describe, expect, test } from 'vitest';
-import { loadConfig } from '../../src/common/config.js';
-import { freePorts } from '../../src/common/free-ports.js';
-import { shutdownSteps } from '../../src/common/process.js';
+import { loadConfig } from '../../src/shop/settings.js';
+import { shutdownSteps } from '../../src/saga/app/process.js';
+import { freePorts } from '../support/orders.js';
 import { needs } from '../support/needs.js';
 import { startPart } from '../support/program.js';
 import { anOrder, apiAt, booksOf, scratchFolder, toVidin } from '../support/shop.js';
@@ -28,7 +28,7 @@ describe.runIf(needs('Chromium', executablePath))('in Chromium', () => {
     await page.getByText('Try an order').click();
     await page.getByLabel('The undo that gets stuck').selectOption('refund');
     await page.getByRole('button', { name: 'Place order' }).click();
-    await page.locator('#order').waitFor();
+    await page.locator('#saga').waitFor();
 
     await page.goto(api.url);
     await page.locator('#attention a').press('Enter');

@@ -1,11 +1,9 @@
 import pMap from 'p-map';
 import { expect, test } from 'vitest';
-import { loadConfig } from '../../src/common/config.js';
-import { freePorts } from '../../src/common/free-ports.js';
-import { shutdownSteps } from '../../src/common/process.js';
-import { reconcile } from '../../src/orders/reconcile.js';
-import { orderSagas } from '../../src/orders/sagas.js';
-import { clientFor } from '../../src/temporal/connection.js';
+import { loadConfig } from '../../src/shop/settings.js';
+import { shutdownSteps } from '../../src/saga/app/process.js';
+import { reconcile } from '../../src/saga/client/index.js';
+import { clientFor, freePorts, orderSaga, orderSagas } from '../support/orders.js';
 import { startPart } from '../support/program.js';
 import {
   anOrder,
@@ -69,9 +67,10 @@ test('an API and a worker are killed and PostgreSQL restarts under load: nothing
 
   expect(ends.filter((status) => status === 'confirmed')).toHaveLength(ORDERS * 0.75);
   const config = loadConfig(env);
-  const sagas = orderSagas(clientFor(config), config);
+  const client = clientFor(config);
+  const sagas = orderSagas(client, config);
   const report = await until(
-    () => reconcile(sagas, config),
+    () => reconcile(client, orderSaga(config)),
     ({ checked }) => checked === ORDERS,
     PATIENCE_MS,
   );
@@ -79,7 +78,6 @@ test('an API and a worker are killed and PostgreSQL restarts under load: nothing
   expect(await surviving.shop.listed('needs_attention')).toEqual([]);
 
   const { shop } = surviving;
-  const client = clientFor(config);
   const order = anOrder({ id: `?"\\'` });
   const bookings = apiAt(config.services.delivery.base);
   await bookings.call('PUT', `/faults/${encodeURIComponent(order.id)}`, { kind: 'lose_reply' });

@@ -6,7 +6,7 @@ import { join } from 'node:path';
 import { execa } from 'execa';
 import getPort from 'get-port';
 import { startPostgres } from '../../examples/support/postgres.js';
-import { findTemporalCli } from '../../src/saga/testing/temporal-cli.js';
+import { findTemporalCli } from '../../src/saga/app/server/temporal-cli.js';
 import { root } from '../support/program.js';
 import { scratchFolder } from '../support/shop.js';
 

@@ -1,7 +1,7 @@
 import { randomUUID } from 'node:crypto';
 import { afterAll, describe, expect, test } from 'vitest';
 import { createActivities } from '../../src/activities/index.js';
-import { orderIdOf } from '../../src/orders/names.js';
+import { orderIdOf } from '../../src/shop/names.js';
 import { exploreFaults, runSchedule, startTemporal } from '../../src/saga/testing/index.js';
 import { steps } from '../../src/workflows/order.js';
 import { anOrder, booksOf, modes, startBundledServices, story, withAllSteps } from '../support/shop.js';

@@ -1,7 +1,7 @@
 import { join } from 'node:path';
 import Database from 'libsql';
 import { describe, expect, test } from 'vitest';
-import { serviceNames } from '../../src/common/endpoints.js';
+import { serviceNames } from '../../src/shop/endpoints.js';
 import { anOrder, toVidin, withAllSteps } from '../support/shop.js';
 import { until } from '../support/until.js';
 import { useShop } from '../support/use-shop.js';

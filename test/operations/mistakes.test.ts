@@ -6,9 +6,8 @@ import { join } from 'node:path';
 import { execa } from 'execa';
 import { describe, expect, test } from 'vitest';
 import { parse } from 'yaml';
-import { loadConfig } from '../../src/common/config.js';
-import { freePorts } from '../../src/common/free-ports.js';
-import { orderSagas } from '../../src/orders/sagas.js';
+import { loadConfig } from '../../src/shop/settings.js';
+import { freePorts, orderSagas } from '../support/orders.js';
 import { cleanEnv, root, startProgram } from '../support/program.js';
 import { anOrder, apiAt, scratchFolder, startShop } from '../support/shop.js';
 import { until } from '../support/until.js';
@@ -57,7 +56,7 @@ test('behind a proxy and beside a newer SDK it starts, and keeps a second start 
 }) => {
   const [ports, copy] = [await freePorts(), await scratchFolder(onTestFinished)];
   await cp(join(root, 'dist'), join(copy, 'dist'), { recursive: true });
-  for (const name of ['node_modules', 'public']) await symlink(join(root, name), join(copy, name));
+  await symlink(join(root, 'node_modules'), join(copy, 'node_modules'));
   await cp(join(root, 'package.json'), join(copy, 'package.json'));
   const bundle = join(copy, 'dist/workflow-bundle.js');
   await writeFile(
@@ -120,8 +119,8 @@ test('a worker whose metrics port is taken just after it looked takes another', 
   // The check that a port is free passes, and then the port is taken, as when two workers start together.
   const script = `
     import net from 'node:net';
-    import { loadConfig } from './dist/common/config.js';
-    import { installRuntime } from './dist/temporal/runtime.js';
+    import { loadConfig } from './dist/shop/settings.js';
+    import { installRuntime } from './dist/saga/app/runtime.js';
     const config = loadConfig();
     const { listen } = net.Server.prototype;
     net.createServer().listen(config.WORKER_METRICS_PORT, '127.0.0.1');
@@ -130,7 +129,7 @@ test('a worker whose metrics port is taken just after it looked takes another', 
       return listen.call(this, { ...options, port: 0 }, ...rest);
     };
     await new Promise(setImmediate);
-    console.log((await fetch(await installRuntime(config))).status);
+    console.log((await fetch(await installRuntime('127.0.0.1', config.WORKER_METRICS_PORT))).status);
     process.exit();`;
   expect(await refusal(['--input-type=module', '--eval', script], await freePorts())).toMatchObject({
     stdout: '200',

@@ -2,12 +2,10 @@ import { randomBytes } from 'node:crypto';
 import { once } from 'node:events';
 import { connect, createServer } from 'node:http2';
 import { setInterval } from 'node:timers/promises';
-import { expect, test } from 'vitest';
-import { loadConfig } from '../../src/common/config.js';
-import { freePorts } from '../../src/common/free-ports.js';
-import { reconcile } from '../../src/orders/reconcile.js';
-import { orderSagas } from '../../src/orders/sagas.js';
-import { clientFor } from '../../src/temporal/connection.js';
+import { expect, test, vi } from 'vitest';
+import { loadConfig } from '../../src/shop/settings.js';
+import { reconcile } from '../../src/saga/client/index.js';
+import { clientFor, freePorts, orderSaga, orderSagas } from '../support/orders.js';
 import { anOrder, apiAt, expire, toVidin } from '../support/shop.js';
 import { until } from '../support/until.js';
 import { useShop } from '../support/use-shop.js';
@@ -105,9 +103,11 @@ test('reconciliation leaves out the orders that have expired, and no others', as
   const bySince = async () =>
     JSON.parse((await shop.saga(['reconcile', '--json', '--since', since.toISOString()])).stdout);
   expect(lost(await until(bySince, ({ findings }) => findings.length > 0))).toEqual([recent.id]);
-  expect(
-    await reconcile(orderSagas(shop.client, shop.config), shop.config, { retentionMs: 1 }),
-  ).toMatchObject({ findings: [], older: 2 });
+
+  // A day later, by the retention of this server, both have expired.
+  vi.useFakeTimers({ toFake: ['Date'], now: Date.now() + 25 * 3_600_000 });
+  const later = await reconcile(shop.client, orderSaga(shop.config)).finally(vi.useRealTimers);
+  expect(later).toMatchObject({ findings: [], older: 2 });
 });
 
 test('a run that cannot be decrypted fails no list, no scrape and no alert', async () => {

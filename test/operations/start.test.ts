@@ -2,11 +2,10 @@ import { readFileSync } from 'node:fs';
 import { execa } from 'execa';
 import { expect, test } from 'vitest';
 import { parse } from 'yaml';
-import { loadConfig } from '../../src/common/config.js';
-import { freePorts } from '../../src/common/free-ports.js';
-import { listen } from '../../src/common/listen.js';
-import { quickServer } from '../../src/saga/testing/server-tuning.js';
-import { clientFor } from '../../src/temporal/connection.js';
+import { loadConfig } from '../../src/shop/settings.js';
+import { listen } from '../../src/saga/http/listen.js';
+import { quickServer } from '../../src/saga/app/server/server-tuning.js';
+import { clientFor, freePorts } from '../support/orders.js';
 import { cleanEnv, startPart, startProgram } from '../support/program.js';
 import { anOrder, apiAt, booksOf, scratchFolder } from '../support/shop.js';
 import { until } from '../support/until.js';
@@ -104,12 +103,12 @@ test.each([
 });
 
 test('settings read the same with spaces, capitals, a final slash or no value', () => {
-  const { policy, services, PORT } = loadConfig({
+  const { SAGA_MODE, services, PORT } = loadConfig({
     SAGA_MODE: ' Express\r',
     PORT: '',
     MAIL_URL: 'https://mail.example/v1/',
   });
-  expect([policy.mode, PORT, services.mail.url]).toEqual(['express', 3000, 'https://mail.example/v1/emails']);
+  expect([SAGA_MODE, PORT, services.mail.url]).toEqual(['express', 3000, 'https://mail.example/v1/emails']);
 });
 
 test('compose gives Temporal the same dynamic settings as the embedded server', () => {

@@ -2,7 +2,7 @@ import { mkdir, readFile, writeFile } from 'node:fs/promises';
 import { join } from 'node:path';
 import { execa } from 'execa';
 import { expect, test } from 'vitest';
-import { freePorts } from '../../src/common/free-ports.js';
+import { freePorts } from '../support/orders.js';
 import { root, startProgram } from '../support/program.js';
 import { anOrder, apiAt, scratchFolder } from '../support/shop.js';
 

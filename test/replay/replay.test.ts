@@ -10,11 +10,11 @@ import { expect, test } from 'vitest';
 import { Decoder } from '../../src/saga/history/decode.js';
 import { readHistory } from '../../src/saga/history/run-history.js';
 import { stateOf } from '../../src/saga/model/view.js';
-import { dataConverterFor } from '../../src/temporal/encryption.js';
+import { withEncryption } from '../../src/saga/client/index.js';
 import { root } from '../support/program.js';
 
 const folder = join(root, 'test/replay/format-1');
-const dataConverter = dataConverterFor({ ENCRYPTION_KEYS: [{ id: 'pinned', key: Buffer.alloc(32, 1) }] });
+const dataConverter = withEncryption([{ id: 'pinned', key: Buffer.alloc(32, 1) }]);
 const { loadedDataConverter } = new Client({ connection: Connection.lazy(), dataConverter }).options;
 
 function load(kind) {

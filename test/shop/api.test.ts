@@ -1,7 +1,7 @@
 import { request } from 'undici';
 import { describe, expect, test } from 'vitest';
-import { orderPage, orderState } from '../../src/api/schemas.js';
-import { freePorts } from '../../src/common/free-ports.js';
+import { pageOf, sagaState } from '../../src/saga/http/schemas.js';
+import { freePorts } from '../support/orders.js';
 import { anOrder, apiAt, toVidin } from '../support/shop.js';
 import { until } from '../support/until.js';
 import { useShop } from '../support/use-shop.js';
@@ -108,8 +108,8 @@ describe.concurrent('orders', () => {
   test('answers have the shape that the OpenAPI file states', async () => {
     const state = await shop.run(anOrder(toVidin));
     const page = (await shop.call('GET', '/orders')).body;
-    expect(orderState.parse(state)).toEqual(state);
-    expect(orderPage.parse(page)).toEqual(page);
+    expect(sagaState.parse(state)).toEqual(state);
+    expect(pageOf('orders').parse(page)).toEqual(page);
     const { Order } = (await shop.call('GET', '/openapi.json')).body.components.schemas;
     expect(Order.required).toEqual(['id', 'items', 'amount', 'currency']);
   });

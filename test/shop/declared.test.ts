@@ -5,10 +5,10 @@ import { Client } from '@temporalio/client';
 import { NativeConnection, Worker } from '@temporalio/worker';
 import { expect, test } from 'vitest';
 import { createActivities } from '../../src/activities/index.js';
-import { loadConfig } from '../../src/common/config.js';
-import { orderSagas } from '../../src/orders/sagas.js';
+import { loadConfig } from '../../src/shop/settings.js';
 import { startTemporal } from '../../src/saga/testing/index.js';
 import { sagaPlugin } from '../../src/saga/worker/index.js';
+import { orderSagas } from '../support/orders.js';
 import { anOrder } from '../support/shop.js';
 import { until } from '../support/until.js';
 

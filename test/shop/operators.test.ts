@@ -1,5 +1,5 @@
 import { describe, expect, test } from 'vitest';
-import { orderSagas } from '../../src/orders/sagas.js';
+import { orderSagas } from '../support/orders.js';
 import { anOrder, expire, modes, toVidin } from '../support/shop.js';
 import { until } from '../support/until.js';
 import { useShop } from '../support/use-shop.js';
@@ -103,9 +103,7 @@ describe.each(modes)('operators in %s mode', (SAGA_MODE) => {
     const order = anOrder();
     const { id } = order;
     shop.wire.on(id, 'charge', ({ forward }) => forward().then(conflict));
-    await orderSagas(shop.client, { policy: { ...shop.config.policy, ...policy } }).start(`order-${id}`, [
-      order,
-    ]);
+    await orderSagas(shop.client, shop.config, policy).start(`order-${id}`, [order]);
     await shop.reaches(id, 'needs_attention');
     await doom(id);
     const { status, body } = await shop.act(id, 'resolve', byHand('charge', { outcome: 'done' }));

@@ -1,7 +1,7 @@
 import { writeFile } from 'node:fs/promises';
 import { join } from 'node:path';
 import { describe, expect, test } from 'vitest';
-import { freePorts } from '../../src/common/free-ports.js';
+import { freePorts } from '../support/orders.js';
 import { anOrder, apiAt, story, toVidin } from '../support/shop.js';
 import { until } from '../support/until.js';
 import { useShop } from '../support/use-shop.js';
@@ -76,7 +76,7 @@ describe.concurrent('a 400 names the cause', () => {
     ['address', { address: blank }, 'is required'],
     ['address.city', { address: { street: '1 Sample Street' } }, 'postalCode'],
     ['items.0.sku', { items: [{ quantity: 1 }] }, 'is required'],
-    ['items.0.quantity', { items: [{ sku: 'mug', quantity: '1.000' }] }, 'number'],
+    ['items.0.quantity', { items: [{ sku: 'mug', quantity: '1.000' }] }, 'whole number'],
     ['amount', { amount: -1 }, 'negative'],
     ['id', { id: 82e16 }, 'send it as text'],
     ['loyaltyCard', { loyaltyCard: 82e16 }, 'send it as text'],

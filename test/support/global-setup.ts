@@ -1,5 +1,5 @@
 import { execa } from 'execa';
-import { findTemporalCli } from '../../src/saga/testing/temporal-cli.js';
+import { findTemporalCli } from '../../src/saga/app/server/temporal-cli.js';
 
 /** Tests run the built program, as users do. */
 export default async function setUp() {

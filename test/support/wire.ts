@@ -2,7 +2,7 @@ import { once } from 'node:events';
 import { createServer } from 'node:http';
 import { text } from 'node:stream/consumers';
 import { request as send } from 'undici';
-import { endpoints } from '../../src/common/endpoints.js';
+import { endpoints } from '../../src/shop/endpoints.js';
 import { gate } from './until.js';
 
 export const LOST = Symbol('no reply');

@@ -14,3 +14,13 @@ export type {
 export { SagaNotFound, SagaRejection } from '../history/errors.js';
 export type { Page, SagaSummary } from '../history/list.js';
 export { SagaClient, type ListFilter, type SagaClientOptions, type StartOptions } from './saga-client.js';
+export { keyOf } from '../model/call.js';
+export {
+  defineSaga,
+  type KeyedEntry,
+  type ListBooks,
+  type SagaDefinition,
+  type SagaNames,
+} from './definition.js';
+export { withEncryption, type EncryptionKey } from './encryption.js';
+export { reconcile, type Finding, type ReconcileOptions, type Reconciliation } from './reconcile.js';

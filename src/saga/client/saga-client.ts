@@ -7,7 +7,6 @@ import { rejectSignature } from '../model/operators.js';
 import { bounded, mistakeIn, type Policy } from '../model/policy.js';
 import {
   attributes,
-  ON_HOLD,
   updates,
   type CancelAnswer,
   type Control,
@@ -15,7 +14,7 @@ import {
   type Retry,
   type Signature,
 } from '../model/protocol.js';
-import { refOf, type SagaState, type Status } from '../model/state.js';
+import { ON_HOLD, refOf, type SagaState, type Status } from '../model/state.js';
 import { pack, unpack } from '../model/values.js';
 import type { Steps } from '../workflow/steps.js';
 import { grpcCodeOf, orIfNotFound, SagaRejection } from '../history/errors.js';
@@ -176,6 +175,11 @@ export class SagaClient<W extends Workflow = Workflow> {
   async countInFlight(): Promise<number> {
     const inFlight = `${attributes.status.name} IN ('pending', 'compensating')`;
     return countRows(this.client, `${await this.query()} AND ExecutionStatus = 'Running' AND ${inFlight}`);
+  }
+
+  /** How many sagas have something in `waiting`. */
+  async countWaiting(): Promise<number> {
+    return countRows(this.client, await this.query({ waiting: true }));
   }
 
   /** Says `undoing` only when that is certain. Waits for a worker, and for the answer to a pivot. */

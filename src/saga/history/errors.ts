@@ -1,3 +1,4 @@
+import { setTimeout } from 'node:timers/promises';
 import { status } from '@grpc/grpc-js';
 import { isGrpcServiceError } from '@temporalio/client';
 
@@ -55,3 +56,11 @@ export const orIfNotFound =
     if (error instanceof SagaNotFound) return fallback;
     throw error;
   };
+
+/** For a check that asks the visibility store, which sagas do not need. Undefined if that gives no answer. */
+export function unlessUnreachable<T>(check: Promise<T>, ms: number): Promise<T | undefined> {
+  return Promise.race([
+    check.catch((error: unknown) => (grpcCodeOf(error) === undefined ? Promise.reject(error) : undefined)),
+    setTimeout(ms, undefined, { ref: false }),
+  ]);
+}

@@ -56,8 +56,6 @@ export const updates = { cancel: 'cancel', retry: 'retry', hold: 'hold', resolve
 /** The failure types with which an update is turned down. */
 export const rejections = { invalid: 'InvalidRequest', conflict: 'WrongState' };
 
-export const ON_HOLD = 'It is on hold, and was left so';
-
 export interface Rejection {
   kind: keyof typeof rejections;
   message: string;

@@ -80,3 +80,6 @@ export const hasEnded = ({ status }: { status: Status }) => status === 'confirme
 /** Safe for summaries and search attributes, which are Markdown or not encrypted: no detail, no item. */
 export const headline = ({ step, code }: Reason) =>
   (step ? `${step}: ${code}` : code).replace(/[^\w: -]/g, '_').slice(0, 100);
+
+/** Why a retry with `unlessHeld` is turned down. */
+export const ON_HOLD = 'It is on hold, and was left so';

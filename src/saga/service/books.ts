@@ -3,9 +3,16 @@ import { z } from 'zod';
 import { parseBody } from './json.js';
 import { connectionsTo } from './proxy.js';
 
+/** The field that holds a saga's id, in the protocol's bodies and books. */
+export const DEFAULT_ID_FIELD = 'orderId';
+
 const page = z.object({
   entries: z.array(
-    z.looseObject({ key: z.string(), orderId: z.coerce.string(), action: z.enum(['do', 'undo']) }),
+    z.looseObject({
+      key: z.string(),
+      at: z.string().optional().catch(undefined),
+      action: z.enum(['do', 'undo']),
+    }),
   ),
   next: z.string().nullish(),
 });
@@ -18,13 +25,14 @@ export class BooksNotListed extends Error {
   override name = 'BooksNotListed';
 }
 
-/** Pages through the books at a do's URL. A service may ignore the `orderId` filter. */
+/** Pages through the books at a do's URL. A service may ignore the filter by id. */
 export async function* readBooks(
   url: string,
-  { headers, orderId }: { headers?: Record<string, string>; orderId?: string } = {},
+  options: { headers?: Record<string, string>; idField?: string; id?: string; orderId?: string } = {},
 ): AsyncGenerator<BookEntry> {
+  const { headers, idField = DEFAULT_ID_FIELD, id = options[DEFAULT_ID_FIELD] } = options;
   const address = new URL(url);
-  if (orderId !== undefined) address.searchParams.set('orderId', orderId);
+  if (id !== undefined) address.searchParams.set(idField, id);
   const dispatcher = connectionsTo(url);
   for (let first = true; ; first = false) {
     const { statusCode: status, body } = await request(address, {
@@ -39,7 +47,7 @@ export async function* readBooks(
         `GET ${address.pathname} answered ${status}, not a page of books`,
       );
     }
-    yield* listed.data.entries.filter((entry) => orderId === undefined || entry.orderId === orderId);
+    yield* listed.data.entries.filter((entry) => id === undefined || String(entry[idField]) === id);
     if (!listed.data.next) return;
     address.searchParams.set('cursor', listed.data.next);
   }

@@ -1,12 +1,14 @@
 import { randomUUID } from 'node:crypto';
 import { setTimeout } from 'node:timers/promises';
 import { isDeepStrictEqual } from 'node:util';
-import { BooksNotListed, readBooks } from './books.js';
+import { BooksNotListed, DEFAULT_ID_FIELD, readBooks } from './books.js';
 import { Endpoint, type EndpointAddress, type Reply } from './endpoint.js';
 
 export interface ServiceUnderCheck extends EndpointAddress {
-  /** A body that the service accepts. The check adds `orderId`. */
+  /** A body that the service accepts. The check adds an id to it. */
   body: object;
+  /** The field in which the service takes and lists a saga's id. Default `orderId`. */
+  idField?: string;
   /** A body that the service refuses, to check that refusals are remembered too. */
   refusedBody?: object;
   /** Pairs of a do and its undo that are sent at the same moment. Default 25. */
@@ -40,7 +42,7 @@ export async function checkService(service: ServiceUnderCheck): Promise<Conforma
   if (!dos.some(succeeded)) throw notAccepted(dos[0]!);
   expect(1, alike(dos), 'the same key got different answers');
   expect(1, await used.books((made) => made === 1), 'the same key did not act exactly once');
-  const conflict = await used.do({ orderId: 'another-order' });
+  const conflict = await used.do({ [service.idField ?? DEFAULT_ID_FIELD]: 'another' });
   expect(1, isConflict(conflict), 'the same key with another body was no key_conflict');
 
   if (service.refusedBody) {
@@ -107,9 +109,13 @@ function notAccepted({ status, doubt, body }: Reply) {
 }
 
 /** A fresh key, and the calls that can be made with it. */
-function probe({ url, body, headers }: ServiceUnderCheck, endpoint: Endpoint, onUnlisted: () => void) {
-  const orderId = `check-${randomUUID()}`;
-  const key = `${orderId}:step`;
+function probe(
+  { url, body, headers, idField = DEFAULT_ID_FIELD }: ServiceUnderCheck,
+  endpoint: Endpoint,
+  onUnlisted: () => void,
+) {
+  const id = `check-${randomUUID()}`;
+  const key = `${id}:step`;
   const startedAt = new Date().toISOString();
 
   // Like a saga, it asks again until the answer is definite, so a busy service breaks no promise.
@@ -126,13 +132,13 @@ function probe({ url, body, headers }: ServiceUnderCheck, endpoint: Endpoint, on
   }
 
   return {
-    do: (changes?: object) => call('do', { ...body, orderId, ...changes }),
-    undo: (sagaStartedAt?: string) => call('undo', { orderId }, sagaStartedAt),
+    do: (changes?: object) => call('do', { ...body, [idField]: id, ...changes }),
+    undo: (sagaStartedAt?: string) => call('undo', { [idField]: id }, sagaStartedAt),
     /** Whether the counts of effects and of undos in the books pass `test`. */
     async books(test: (made: number, undone: number) => boolean) {
       const count = { do: 0, undo: 0 };
       try {
-        for await (const { action } of readBooks(url, { headers, orderId })) count[action]++;
+        for await (const { action } of readBooks(url, { headers, idField, id })) count[action]++;
         return test(count.do, count.undo);
       } catch (error) {
         if (!(error instanceof BooksNotListed)) throw error;

@@ -12,8 +12,10 @@ const MAX_REPLY_BYTES = 128 * 1024;
 export interface EndpointAddress {
   /** The URL of the do, such as `https://pay.example/charges`. */
   url: string;
-  /** The last segment of the undo's path, such as `refund`. Leave it out for a step after the commit. */
+  /** The last segment of the undo's path, such as `refund`. Leave it out for a step with no undo. */
   undo?: string;
+  /** Whether the step comes after the commit, where a 202 means done. Default: if it has no undo. */
+  final?: boolean;
   headers?: Record<string, string>;
 }
 
@@ -46,7 +48,7 @@ export class Endpoint {
   }
 
   do(request: Request) {
-    return this.post(this.address.undo ? 'do' : 'final', this.url.pathname, request);
+    return this.post((this.address.final ?? !this.address.undo) ? 'final' : 'do', this.url.pathname, request);
   }
 
   undo(request: Request) {

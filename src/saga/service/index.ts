@@ -4,3 +4,5 @@ export { isDefinite, resultOf, type Answer } from './answer.js';
 export { BooksNotListed, readBooks, type BookEntry } from './books.js';
 export { checkService, guardsEarlierSagas, type Conformance, type ServiceUnderCheck } from './conformance.js';
 export { createKeyTable, doOnce, undoOnce } from './promises.js';
+export { Endpoint, STARTED_AT_HEADER, type EndpointAddress } from './endpoint.js';
+export { isLoopback, urlOf } from './address.js';

@@ -1,7 +1,6 @@
 import { getProxyForUrl } from 'proxy-from-env';
 import { Pool, ProxyAgent, type Dispatcher } from 'undici';
-
-export const isLoopback = (host: string) => /^(localhost|127(\.\d{1,3}){3}|::1|\[::1\])$/i.test(host);
+import { isLoopback } from './address.js';
 
 /** The proxy that `https_proxy`, `http_proxy` and `no_proxy` give for a URL. No proxy can reach our loopback. */
 export const proxyFor = (url: string) =>

@@ -1,5 +1,5 @@
 // `temporal-saga/testing`: prove a saga against faults, on a real server.
 export { exploreFaults, FaultFound, runSchedule } from './explore.js';
 export type { Fault, FaultKind } from './faults.js';
-export { startTemporal, type TemporalServer } from './temporal-server.js';
+export { startTemporal, type TemporalServer } from '../app/server/temporal-server.js';
 export type { SagaUnderTest, Schedule } from './trial.js';

@@ -8,7 +8,7 @@ import type { SagaState } from '../model/state.js';
 import { sagaPlugin } from '../worker/plugin.js';
 import type { Steps } from '../workflow/steps.js';
 import { injectFaults, Sabotage, type Fault } from './faults.js';
-import { startTemporal } from './temporal-server.js';
+import { startTemporal } from '../app/server/temporal-server.js';
 
 export interface SagaUnderTest extends Pick<
   WorkerOptions,

@@ -3,3 +3,4 @@ export type { Call, Undo } from '../model/call.js';
 export { NeedsPerson, Refusal } from '../model/errors.js';
 export type { SagaEvent } from '../model/protocol.js';
 export { sagaPlugin, type SagaPluginOptions } from './plugin.js';
+export { webhookSender, type WebhookOptions } from './webhooks.js';

@@ -4,7 +4,6 @@ import { hasDirection } from '../model/direction.js';
 import { entryId, isHeld } from '../model/journal.js';
 import { conflict, invalid, rejectOutcome, rejectSignature } from '../model/operators.js';
 import {
-  ON_HOLD,
   rejections,
   updates,
   type CancelAnswer,
@@ -12,7 +11,7 @@ import {
   type Rejection,
   type Resolution,
 } from '../model/protocol.js';
-import { nameOf } from '../model/state.js';
+import { nameOf, ON_HOLD } from '../model/state.js';
 import { MAX_RESULT_BYTES, sizeOf } from '../model/values.js';
 import { ApprovalTask } from './approval-task.js';
 import type { Parts } from './parts.js';

@@ -1,0 +1,123 @@
+import { camelCase, kebabCase, noCase, snakeCase } from 'change-case';
+import pluralize from 'pluralize';
+import type { z } from 'zod';
+import { defaultPolicy, type Policy } from '../model/policy.js';
+import { SetupError } from '../model/setup-error.js';
+import type { Steps } from '../workflow/steps.js';
+import type { StartOptions } from './saga-client.js';
+
+/** The names by which a saga is known. The defaults are shown for the name `ticket`. */
+export interface SagaNames {
+  /** `tickets`. The names below follow from it, or from `name`. */
+  plural: string;
+  /** `/tickets`, where its routes are. */
+  path: string;
+  /** `tickets`, the key of the list in a page. */
+  listKey: string;
+  /** `tickets`. */
+  taskQueue: string;
+  /** `ticket-`, which comes before the id in the workflow id. */
+  idPrefix: string;
+  /** `ticketId`, in events, logs and findings. */
+  idField: string;
+  /** `tickets`, as in the gauge `tickets_needing_attention`. */
+  metricPrefix: string;
+  /** `ticket`, as in the event `ticket.needs_attention`. */
+  eventPrefix: string;
+}
+
+/** One line of a provider's books: an effect, or the entry that takes one back. */
+export interface KeyedEntry {
+  /** The step's idempotency key, for its undo too. */
+  key: string;
+  action: 'do' | 'undo';
+  /** When it was made. Without this, an expired saga cannot be told from a lost one. */
+  at?: string | Date;
+}
+
+export type ListBooks = () =>
+  AsyncIterable<KeyedEntry> | Iterable<KeyedEntry> | Promise<Iterable<KeyedEntry>>;
+
+export interface FieldError {
+  field: string;
+  message: string;
+}
+
+/** All that the API, the console, the commands, the metrics and the webhooks know of a saga. */
+export interface SagaDefinition<Input = unknown> extends Partial<SagaNames> {
+  /** A singular noun, such as `ticket` or `insurance-claim`. */
+  name: string;
+  workflowType: string;
+  /** Validates the body of a POST, which is the workflow's argument and has an `id`. Default: any object with one. */
+  input?: z.ZodType<Input>;
+  /** The declared steps. Express mode needs them to undo no more than it must. */
+  steps?: Steps;
+  /** Recorded with each start. The settings win over it. */
+  policy?: Partial<Policy>;
+  /** Sagas in flight before the API answers 429. Default 1000. */
+  maxOpen?: number;
+  /** `false`: something else starts these sagas, on any task queue unless one is named. There is then no POST. */
+  canStart?: boolean;
+  /** An input that works. `saga start` prints a `curl` line with it. */
+  example?: unknown;
+  /** For each step, the books of its provider, which reconciliation compares with the logs. Steps may share them. */
+  books?: Record<string, ListBooks | { service: string; entries: ListBooks }>;
+  /** Turns a new input away with a 400. Unlike `input`, it lets the repeat of an accepted one through. */
+  refuse?(input: Input): FieldError[];
+  /** Search attributes, a priority or a summary for the run. */
+  startOptions?(input: Input): StartOptions;
+  /** Whether a step follows this input's commit. If none does, a wait needs fewer reads. Default: from `steps`. */
+  hasFinalSteps?(input: Input): boolean;
+}
+
+/** Only for the types: it gives the definition's functions the type of its `input`. */
+export const defineSaga = <Input>(definition: SagaDefinition<Input>) => definition as SagaDefinition;
+
+export type NamedSaga = ReturnType<typeof withNames>;
+
+/** A definition with every name filled in. */
+export function withNames(definition: SagaDefinition) {
+  const { name, workflowType } = definition;
+  if (!/^[a-z][\w -]*$/i.test(name ?? ''))
+    throw new SetupError(
+      `A saga's name must be a word such as ticket, in Latin letters, not ${JSON.stringify(name)}`,
+    );
+  if (!workflowType || typeof workflowType !== 'string')
+    throw new SetupError(`The saga ${name} needs a workflowType: the name of its workflow function`);
+  const { plural = pluralize(noCase(name)), idPrefix = `${kebabCase(name)}-`, canStart = true } = definition;
+  return {
+    ...definition,
+    ...{ plural, idPrefix, canStart },
+    path: `/${definition.path?.replace(/^\/+|\/+$/g, '') ?? kebabCase(plural)}`,
+    listKey: definition.listKey ?? camelCase(plural),
+    taskQueue: definition.taskQueue ?? (canStart ? kebabCase(plural) : undefined),
+    idField: definition.idField ?? `${camelCase(name)}Id`,
+    metricPrefix: definition.metricPrefix ?? snakeCase(plural),
+    eventPrefix: definition.eventPrefix ?? snakeCase(name),
+    maxOpen: definition.maxOpen ?? 1000,
+    /** For sentences, as in "insurance claim" and "insurance claims". */
+    noun: noCase(name),
+    nouns: noCase(plural),
+    sagaIdOf: (id: string) => idPrefix + id,
+    idOf: (sagaId: string) => (sagaId.startsWith(idPrefix) ? sagaId.slice(idPrefix.length) : sagaId),
+  };
+}
+
+/** Names each saga, and refuses two that would be taken for each other. */
+export function allWithNames(definitions: SagaDefinition[]): NamedSaga[] {
+  const sagas = definitions.map(withNames);
+  for (const field of ['name', 'path', 'metricPrefix'] as const) {
+    const twice = sagas.find(
+      (saga, index) => sagas.findIndex((other) => other[field] === saga[field]) < index,
+    );
+    if (twice) throw new SetupError(`Two sagas have the ${field} ${twice[field]}`);
+  }
+  return sagas;
+}
+
+/** The longest that one attempt of a step may take, as far as the definition tells. */
+export function longestAttemptMs({ policy, steps = {} }: NamedSaga) {
+  const declared = Object.values(steps).map(({ options }) => options.timeoutMs ?? 0);
+  // A Node timer takes no more than 2^31 ms.
+  return Math.min(2 ** 30, Math.max(policy?.timeoutMs ?? defaultPolicy.timeoutMs, ...declared));
+}

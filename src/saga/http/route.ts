@@ -1,0 +1,36 @@
+import { Router, type Request, type Response } from 'express';
+import type { z } from 'zod';
+import { allow, type Caller, type Identify, type Role } from './access.js';
+import { jsonBody } from './json-body.js';
+
+/** One row of the table from which both the router and the OpenAPI file are made. */
+export interface Route {
+  method: 'get' | 'post';
+  /** With parameters as `{id}`. */
+  path: string;
+  operationId: string;
+  summary: string;
+  tag?: string;
+  /** Absent: open to all. */
+  role?: Role;
+  params?: z.ZodObject;
+  query?: z.ZodObject;
+  headers?: z.ZodObject;
+  body?: { schema: z.ZodType; required: boolean };
+  /** The body of each answer below 400, if that is JSON. */
+  returns?: z.ZodType;
+  /** What each status means. */
+  answers: Record<number, string>;
+  handle(request: Request, response: Response, caller: Caller): unknown;
+}
+
+export function routerOf(routes: Route[], identify?: Identify) {
+  const router = Router();
+  for (const { method, path, role, body, handle } of routes) {
+    const before = [...(role ? [allow(role, identify)] : []), ...(body ? [jsonBody] : [])];
+    router[method](path.replace(/\{(\w+)\}/g, ':$1'), ...before, (request, response) =>
+      handle(request, response, response.locals.caller),
+    );
+  }
+  return router;
+}

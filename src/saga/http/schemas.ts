@@ -1,0 +1,148 @@
+import { z } from 'zod';
+import { outcomes, statuses, type SagaState } from '../model/state.js';
+
+const remark = z.string().trim().min(1).max(2000);
+const verdict = z.enum(['done', 'refused']);
+
+const idOfAtMost = (bytes: number) =>
+  z
+    .union([z.string(), z.int().nonnegative()], {
+      error: ({ input }) => (input === undefined ? 'is required' : 'must be a string or a whole number'),
+    })
+    .transform(String)
+    .pipe(
+      z
+        .string()
+        .trim()
+        .normalize()
+        .min(1, { error: 'must not be empty', abort: true })
+        .refine((id) => Buffer.byteLength(id) <= bytes, `must be at most ${bytes} bytes`)
+        .refine((id) => !/[\p{Cc}\p{Cs}]/u.test(id), 'must not hold control characters')
+        .refine((id) => id !== '.' && id !== '..', 'must not be . or .., which no URL can name'),
+    );
+
+/** The id of a new saga: a whole number, or text that every URL, header and log can hold. */
+export const idSchema = idOfAtMost(128);
+
+/** A saga that something else has started may have any id that Temporal takes. */
+export const idInPath = z.object({ id: idOfAtMost(1000) });
+
+export const anyInput = z.looseObject({ id: idSchema });
+
+const blankAsAbsent = <T extends z.ZodType>(schema: T) => z.preprocess((value) => value || undefined, schema);
+
+export const listQuery = z.strictObject({
+  status: blankAsAbsent(z.enum(statuses).optional()),
+  waiting: blankAsAbsent(
+    z
+      .enum(['true', 'false'])
+      .optional()
+      .meta({ description: '`true`: only those with something in `waiting`.' }),
+  ),
+  limit: blankAsAbsent(z.coerce.number().int().min(1).max(200).default(50)),
+  cursor: blankAsAbsent(z.base64url().max(2000).optional()),
+});
+
+export const prefer = z.object({
+  Prefer: z
+    .string()
+    .optional()
+    .meta({ description: '`wait=N`: wait up to N seconds (300 at most) for the end.' }),
+});
+
+export const signature = z.strictObject({ by: remark.optional(), note: remark.optional() });
+
+export const retry = signature.extend({
+  unlessHeld: z
+    .boolean()
+    .optional()
+    .meta({ description: 'Answers 409 for a saga on hold, and leaves it so.' }),
+});
+
+export const resolution = z.strictObject({
+  step: z.string().min(1).max(200),
+  item: z
+    .union([z.string(), z.int()])
+    .transform(String)
+    .optional()
+    .meta({ description: 'For a step in a loop.' }),
+  outcome: verdict
+    .optional()
+    .meta({ description: 'For an approval, or a step whose outcome decides the direction.' }),
+  result: z.unknown().optional().meta({ description: "What the flow gets as the step's result." }),
+  thenUndo: z
+    .boolean()
+    .optional()
+    .meta({ description: 'Accepts that a step resolved as done is undone, since the saga is.' }),
+  by: remark,
+  note: remark,
+});
+
+const stepRef = { step: z.string(), item: z.string().optional(), action: z.enum(['do', 'undo']) };
+const cause = z.object({ code: z.string(), detail: z.string() });
+const time = z.iso.datetime();
+
+const intervention = signature.extend({
+  action: z.enum(['retry', 'hold', 'resolve']),
+  at: time,
+  outcome: verdict.optional(),
+});
+
+export const sagaState = z.object({
+  id: z.string(),
+  status: z.enum(statuses),
+  committed: z.boolean(),
+  finished: z.boolean().meta({ description: 'Nothing is left to run, not even a step after the commit.' }),
+  input: z.unknown().meta({ description: 'The input as it was accepted.' }),
+  held: z.literal(true).optional().meta({ description: 'On hold, and no call is running.' }),
+  holding: z.literal(true).optional().meta({ description: 'On hold, but a call may still be running.' }),
+  reason: cause.extend({ step: z.string().optional(), item: z.string().optional() }).optional(),
+  open: z.array(z.object({ ...stepRef, since: time, lastError: z.string() })),
+  waiting: z.array(z.object({ ...stepRef, since: time, detail: z.string() })),
+  log: z.array(
+    z.object({
+      ...stepRef,
+      outcome: z.enum(outcomes),
+      at: time,
+      attempts: z.int(),
+      result: z.unknown().optional(),
+      error: cause.optional(),
+      interventions: z.array(intervention).optional(),
+    }),
+  ),
+}) satisfies z.ZodType<SagaState>;
+
+const sagaRow = z.object({
+  id: z.string(),
+  status: z.enum(statuses),
+  startedAt: time,
+  reason: z.string().optional(),
+  since: time.optional().meta({ description: 'Since when it has needed attention.' }),
+  waiting: z.literal(true).optional().meta({ description: 'It has something in `waiting`.' }),
+});
+
+export const pageOf = (listKey: string) =>
+  z.object({ [listKey]: z.array(sagaRow), next: z.string().nullable() });
+
+export const problem = z
+  .object({
+    type: z.string(),
+    title: z.string(),
+    status: z.int(),
+    detail: z.string(),
+    errors: z.array(z.object({ field: z.string(), message: z.string() })).optional(),
+  })
+  .meta({ id: 'Problem' });
+
+export type StateBody = z.infer<typeof sagaState>;
+export type SagaRow = z.infer<typeof sagaRow>;
+
+/** What `/info` tells the console and the command line of a saga. */
+export interface SagaInfo {
+  name: string;
+  noun: string;
+  nouns: string;
+  path: string;
+  listKey: string;
+  runUrlPrefix?: string;
+}

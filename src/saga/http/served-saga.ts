@@ -1,0 +1,155 @@
+import type { Client } from '@temporalio/client';
+import { sentenceCase } from 'change-case';
+import { longestAttemptMs, type NamedSaga } from '../client/definition.js';
+import { SagaClient, type ListFilter } from '../client/saga-client.js';
+import { SagaNotFound } from '../history/errors.js';
+import type { Resolution, Retry, Signature } from '../model/protocol.js';
+import type { SagaState } from '../model/state.js';
+import { Admission } from './admission.js';
+import type { Logger } from './logger.js';
+import { invalidFields, Problem, unavailable } from './problems.js';
+import { anyInput, type SagaRow, type StateBody } from './schemas.js';
+import { LIST_MS, QUICKLY_MS, within } from './temporal-calls.js';
+
+const UPDATE_MS = 5000;
+
+const justStarted: SagaState = {
+  status: 'pending',
+  committed: false,
+  finished: false,
+  open: [],
+  waiting: [],
+  log: [],
+};
+
+export interface ServeOptions {
+  client: Client;
+  logger: Logger;
+  /** Set it if a worker shares the client's `NativeConnection`. It is then handed each saga's first task. */
+  eagerStart?: boolean;
+  /** Abort it when your server drains, which ends the waits of `Prefer: wait`. */
+  signal?: AbortSignal;
+  /** Why no saga can be taken now, if none can. The API is then not ready. */
+  trouble?(): string | undefined;
+}
+
+/** One saga as the API sees it: by its own ids, with a time limit on each call, and with admission. */
+export class ServedSaga {
+  readonly sagas: SagaClient;
+  private readonly admission: Admission;
+
+  constructor(
+    readonly definition: NamedSaga,
+    private readonly options: ServeOptions,
+  ) {
+    this.sagas = new SagaClient(options.client, definition);
+    this.admission = new Admission(
+      definition.maxOpen,
+      () => this.within(QUICKLY_MS, () => this.sagas.countInFlight()),
+      options.logger,
+    );
+  }
+
+  /** Starts the saga unless it exists, and waits up to `waitMs` for its end. */
+  async place(body: unknown, waitMs: number): Promise<{ isNew: boolean; state: StateBody }> {
+    const { definition, options } = this;
+    const input = await (definition.input ?? anyInput).parseAsync(body);
+    const { id } = anyInput.parse({ id: (input as { id?: unknown } | undefined)?.id });
+    const sagaId = definition.sagaIdOf(id);
+
+    // A repeat of an accepted saga adds no load, and must not be told that it was turned away.
+    const refusal = await this.refusalOf(input);
+    if (refusal && !(await this.within(QUICKLY_MS, () => this.sagas.exists(sagaId)))) throw refusal;
+    const startOptions = { requestEagerStart: options.eagerStart, ...definition.startOptions?.(input) };
+    const isNew =
+      (await this.within(QUICKLY_MS, () => this.sagas.start(sagaId, [input], startOptions))) === 'started';
+    if (isNew) this.log(id, 'accepted');
+
+    const waited = waitMs > 0 ? await this.wait(sagaId, input, waitMs) : undefined;
+    return { isNew, state: { id, ...(waited ?? (isNew ? justStarted : await this.read(id))), input } };
+  }
+
+  async read(id: string): Promise<StateBody> {
+    const { state, args } = await this.on(id, QUICKLY_MS, (sagaId) => this.sagas.describe(sagaId));
+    return { id, ...state, input: args[0] };
+  }
+
+  async list(filter: ListFilter & { limit: number; cursor?: string }) {
+    const page = await this.within(LIST_MS, () => this.sagas.list(filter));
+    const rows = page.sagas.map(({ id, status, startedAt, reason, since, waiting }): SagaRow => ({
+      id: this.definition.idOf(id),
+      status,
+      startedAt,
+      reason,
+      since,
+      waiting: waiting || undefined,
+    }));
+    return { [this.definition.listKey]: rows, next: page.next ?? null };
+  }
+
+  async cancel(id: string) {
+    const answer = await this.on(id, UPDATE_MS, (sagaId) => this.sagas.cancel(sagaId));
+    if (answer === 'committed')
+      throw new Problem(409, `The ${this.definition.noun} has committed and cannot be cancelled`);
+    this.log(id, 'cancel accepted');
+  }
+
+  retry(id: string, request: Retry) {
+    return this.on(id, UPDATE_MS, (sagaId) => this.sagas.retry(sagaId, request));
+  }
+
+  hold(id: string, signature: Signature) {
+    return this.afterAttempt(id, (sagaId) => this.sagas.hold(sagaId, signature));
+  }
+
+  resolve(id: string, resolution: Resolution) {
+    return this.afterAttempt(id, (sagaId) => this.sagas.resolve(sagaId, resolution));
+  }
+
+  private async refusalOf(input: unknown) {
+    const [errors = [], trouble] = [this.definition.refuse?.(input), this.options.trouble?.()];
+    if (errors.length > 0) return invalidFields(errors);
+    if (trouble) return unavailable(trouble);
+    if (await this.admission.admit()) return undefined;
+    return new Problem(429, `Too many ${this.definition.nouns} are in flight. Ask again shortly`, {
+      headers: { 'retry-after': '1' },
+    });
+  }
+
+  /** The saga is accepted by now, so an outage during the wait is no error. */
+  private async wait(sagaId: string, input: unknown, timeoutMs: number) {
+    const { steps, hasFinalSteps } = this.definition;
+    // With no step after the commit, the end of the run says all.
+    const commitsEarly =
+      hasFinalSteps?.(input) ?? (!steps || Object.values(steps).some(({ kind }) => kind === 'final'));
+    const options = { timeoutMs, checkEveryMs: commitsEarly ? 500 : 5000, signal: this.options.signal };
+    const waited = await this.within(timeoutMs + QUICKLY_MS, () => this.sagas.wait(sagaId, options)).catch(
+      () => undefined,
+    );
+    // The flow's value is left out, since no later read would have it.
+    return waited && { ...waited, value: undefined };
+  }
+
+  /** To hold and to resolve wait for an attempt that is running. The read first keeps an outage a quick 503. */
+  private async afterAttempt(id: string, work: (sagaId: string) => Promise<void>) {
+    await this.read(id);
+    await this.on(id, longestAttemptMs(this.definition) + UPDATE_MS, work);
+  }
+
+  private on<T>(id: string, ms: number, work: (sagaId: string) => Promise<T>) {
+    return this.within(ms, () => work(this.definition.sagaIdOf(id))).catch((error: unknown) => {
+      throw error instanceof SagaNotFound
+        ? new Problem(404, `There is no ${this.definition.noun} with this id`)
+        : error;
+    });
+  }
+
+  private within<T>(ms: number, work: () => Promise<T>) {
+    return within(this.options.client, ms, work);
+  }
+
+  private log(id: string, event: string) {
+    const { idField, noun } = this.definition;
+    this.options.logger.info({ [idField]: id }, `${sentenceCase(noun)} ${event}`);
+  }
+}

@@ -1,0 +1,82 @@
+import { distance } from 'fastest-levenshtein';
+import { loadSettings, readSettings, setting, SetupError, z } from '../saga/app/index.js';
+import { isLoopback, urlOf } from '../saga/service/index.js';
+import { endpoints, perService, serviceNames, type ServiceName } from './endpoints.js';
+
+export interface ServiceAddress {
+  /** The base URL, without a slash at its end. */
+  base: string;
+  /** The URL of the do. */
+  url: string;
+  headers: Record<string, string>;
+  /** It is the stand-in. */
+  bundled: boolean;
+  /** The shop has no such service. */
+  absent: boolean;
+}
+
+export type Config = ReturnType<typeof loadConfig>;
+
+export const settingOf = (name: ServiceName, kind = 'URL') => `${name.toUpperCase()}_${kind}`;
+
+const baseUrl = setting.url.refine((text) => !/[?#]/.test(text), 'must not have a query or a fragment');
+
+/** The settings of every app, and the shop's own. */
+export function loadConfig(environment = process.env) {
+  const settings = loadSettings(environment);
+  const { env } = settings;
+  const own = readSettings(
+    {
+      SERVICES_HOST: z.string().default('127.0.0.1'),
+      SERVICES_PORT: setting.whole(65_531).default(4001),
+      MAX_OPEN_ORDERS: setting.whole(100_000).default(1000),
+    },
+    env,
+  );
+
+  const services = perService((name): ServiceAddress => {
+    const [urlName, tokenName] = [settingOf(name), settingOf(name, 'TOKEN')];
+    const word = /^(stand-in|none)$/i.exec(env[urlName] ?? '')?.[0].toLowerCase();
+    const given = readSettings(
+      { [urlName]: baseUrl.optional(), [tokenName]: setting.token.optional() },
+      word ? { ...env, [urlName]: undefined } : env,
+    );
+    const base = (
+      given[urlName] ?? urlOf(own.SERVICES_HOST, own.SERVICES_PORT + endpoints[name].portOffset)
+    ).replace(/\/+$/, '');
+    const headers: Record<string, string> = given[tokenName]
+      ? { authorization: `Bearer ${given[tokenName]}` }
+      : {};
+    return {
+      base,
+      url: `${base}/${endpoints[name].path}`,
+      headers,
+      bundled: !given[urlName] && word !== 'none',
+      absent: word === 'none',
+    };
+  });
+  return { ...settings, ...own, services };
+}
+
+export const allowsFaults = ({ NODE_ENV }: Pick<Config, 'NODE_ENV'>) => NODE_ENV !== 'production';
+
+/** Only stand-ins are played with: a made-up order must never reach a real service. */
+export const allowsTrials = (config: Config) =>
+  allowsFaults(config) && serviceNames.every((name) => config.services[name].bundled);
+
+/** A real shop must not fall back on a stand-in, which would confirm orders with no charge. */
+export function assertServicesNamed({ NODE_ENV, HOST, env, services }: Config) {
+  if (NODE_ENV !== 'production' && isLoopback(HOST)) return;
+  const unnamed = serviceNames.filter((name) => !env[settingOf(name)]);
+  const misspelling = (name: ServiceName) =>
+    Object.keys(env).find((given) => distance(given.toUpperCase(), settingOf(name)) <= 2);
+  const isReal =
+    serviceNames.some((name) => !services[name].bundled && !services[name].absent) ||
+    unnamed.some((name) => env[settingOf(name, 'TOKEN')] || misspelling(name));
+  if (!isReal || unnamed.length === 0) return;
+  const lines = unnamed.map((name) => {
+    const hint = misspelling(name) ? ` Is ${misspelling(name)} meant?` : '';
+    return `${settingOf(name)}: must be a URL, stand-in or none, since this shop has real services.${hint}`;
+  });
+  throw new SetupError(lines.join('\n'));
+}
