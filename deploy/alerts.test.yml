@@ -38,3 +38,12 @@ tests:
       - expr: count by (alertname) (ALERTS{alertstate="firing"})
         eval_time: 25m
         exp_samples: [{ labels: '{alertname="OrderMetricsMissing"}', value: 1 }]
+
+  - name: all that is in flight waits for a decision
+    interval: 1m
+    input_series:
+      - { series: orders_needing_attention, values: 0x30 }
+      - { series: orders_in_flight, values: 3x30 }
+      - { series: orders_waiting, values: 3x30 }
+    promql_expr_test:
+      - { expr: ALERTS, eval_time: 20m, exp_samples: [] }

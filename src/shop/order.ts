@@ -109,7 +109,7 @@ export const orderSchema = z
       reject('address.city', 'is required where there is no postalCode');
   })
   .meta({
-    id: 'Order',
+    title: 'Order',
     example: exampleOrder,
   });
 

@@ -3,6 +3,8 @@ import { execa } from 'execa';
 import { expect, test } from 'vitest';
 import { parse } from 'yaml';
 import { loadConfig } from '../../src/shop/settings.js';
+import { shopApp } from '../../src/shop/app.js';
+import { alertRules } from '../../src/saga/http/index.js';
 import { listen } from '../../src/saga/http/listen.js';
 import { quickServer } from '../../src/saga/app/server/server-tuning.js';
 import { clientFor, freePorts } from '../support/orders.js';
@@ -116,4 +118,8 @@ test('compose gives Temporal the same dynamic settings as the embedded server', 
   expect(Object.fromEntries(Object.entries(file).map(([key, [{ value }]]) => [key, value]))).toEqual(
     quickServer.settings,
   );
+});
+
+test("the shop's alert rules are those that its definition gives", () => {
+  expect(parse(readFileSync('deploy/alerts.yml', 'utf8'))).toEqual(parse(alertRules(shopApp({}).sagas)));
 });

@@ -1,10 +1,15 @@
+import { randomBytes } from 'node:crypto';
 import { mkdir, readFile, writeFile } from 'node:fs/promises';
 import { join } from 'node:path';
 import { execa } from 'execa';
+import { Webhook } from 'standardwebhooks';
 import { expect, test } from 'vitest';
+import { launchBrowser, openPage } from '../browser/browser.js';
 import { freePorts } from '../support/orders.js';
 import { root, startProgram } from '../support/program.js';
 import { anOrder, apiAt, scratchFolder } from '../support/shop.js';
+import { until } from '../support/until.js';
+import { startWire } from '../support/wire.js';
 
 const sources = {
   'npm pack': async (folder) =>
@@ -61,5 +66,58 @@ test.for(Object.keys(sources))(
     const api = apiAt(`http://127.0.0.1:${ports.PORT}`);
     expect((await api.place(anOrder(), 30)).body.status).toBe('confirmed');
     expect((await api.call('GET', '/console/main.js')).status).toBe(200);
+  },
+);
+
+test.for(Object.keys(sources))(
+  'installed from %s in an empty folder, saga init makes a saga that gets stuck, alerts, and is resolved in the console',
+  async (source, { onTestFinished }) => {
+    const cwd = join(await scratchFolder(onTestFinished), 'empty');
+    await mkdir(cwd);
+    const run = execa({ cwd, preferLocal: true });
+    await run`npm install --prefix . ${await sources[source](join(cwd, '..'))}`;
+    await run`saga init`;
+    expect((await run({ reject: false })`saga init`).stderr).toContain('nothing was written');
+    const config = await readFile(join(cwd, 'saga.config.ts'), 'utf8');
+    expect(config.trim().split('\n').length).toBeLessThanOrEqual(15);
+    expect((await run`npm test`).stdout).toMatch(/pass 1\b/);
+
+    const wire = await startWire({});
+    onTestFinished(wire.close);
+    const env = {
+      ...(await freePorts()),
+      ALERT_WEBHOOK_URL: `${wire.url}/alerts`,
+      WEBHOOK_SECRET: randomBytes(24).toString('base64'),
+    };
+    const program = await startProgram([join(cwd, 'node_modules/.bin/saga'), 'start'], env, cwd);
+    onTestFinished(() => program.stop());
+    expect(
+      JSON.parse((await execa({ shell: true })(/^curl .*/m.exec(program.output)[0])).stdout).status,
+    ).toBe('confirmed');
+
+    const api = apiAt(`http://127.0.0.1:${env.PORT}`);
+    await api.call('POST', '/tickets', { id: '2', seat: '13', price: 250 });
+    const [{ raw, headers }] = await until(
+      () => wire.calls(),
+      (calls) => calls.length > 0,
+    );
+    expect(new Webhook(env.WEBHOOK_SECRET).verify(raw, headers)).toMatchObject({
+      type: 'ticket.needs_attention',
+      ticketId: '2',
+    });
+
+    const browser = await launchBrowser();
+    onTestFinished(() => browser.close());
+    const { page, troubles } = await openPage(browser);
+    await page.goto(api.url);
+    await page.locator('#attention a').click();
+    await page.getByLabel('Your name').fill('clerk');
+    await page.getByLabel('What you did').fill('released at the box office');
+    await page.keyboard.press('Enter');
+    await page.locator('#status .cancelled').waitFor();
+    expect(troubles).toEqual([]);
+
+    await run`npm install typescript@6 @types/node@20`;
+    await run`tsc --noEmit --strict --skipLibCheck --module nodenext --target es2023 --types node saga.config.ts saga.test.ts`;
   },
 );

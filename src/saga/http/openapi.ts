@@ -1,66 +1,80 @@
-import { OpenApiGeneratorV31, type RouteConfig } from '@asteasolutions/zod-to-openapi';
-import type { z } from 'zod';
+import { pascalCase } from 'change-case';
+import { z } from 'zod';
 import type { Route } from './route.js';
 import { problem } from './schemas.js';
 
-const json = (schema: z.ZodType) => ({ 'application/json': { schema } });
-
-function operationOf({
-  method,
-  path,
-  operationId,
-  summary,
-  tag,
-  role,
-  returns,
-  answers,
-  body,
-  ...route
-}: Route): RouteConfig {
-  const { params, query, headers } = route;
-  const all = {
-    ...((params ?? query ?? body) && { 400: 'Invalid input; `errors` names each field.' }),
-    ...(role && { 401: 'No valid token.' }),
-    ...(role === 'operator' && { 403: 'Only an operator may do this.' }),
-    ...(role && {
-      503: 'Temporal, or a worker that is needed, did not answer in time. Ask again after `Retry-After`.',
-    }),
-    ...answers,
-  };
-  const responses = Object.entries(all).map(([status, description]) => [
-    status,
-    {
-      description,
-      content:
-        Number(status) < 400 ? returns && json(returns) : { 'application/problem+json': { schema: problem } },
-    },
-  ]);
-  return {
-    ...{ method, path, operationId, summary },
-    tags: tag ? [tag] : undefined,
-    security: role ? [{ bearer: [] }] : undefined,
-    request: {
-      params,
-      query,
-      headers,
-      body: body && { required: body.required, content: json(body.schema) },
-    },
-    responses: Object.fromEntries(responses),
-  };
-}
+/** A user's schema may hold what JSON Schema cannot say, such as a custom check. That part then allows anything. */
+const jsonSchemaOf = (schema: z.ZodType, io: 'input' | 'output') =>
+  z.toJSONSchema(schema, { io, unrepresentable: 'any' });
 
 export function openApiDocument(routes: Route[], { title, baseUrl }: { title: string; baseUrl: string }) {
-  return new OpenApiGeneratorV31([
-    {
-      type: 'component',
-      componentType: 'securitySchemes',
-      name: 'bearer',
-      component: { type: 'http', scheme: 'bearer' },
-    },
-    ...routes.map((route) => ({ type: 'route' as const, route: operationOf(route) })),
-  ]).generateDocument({
+  const schemas: Record<string, unknown> = {};
+
+  function content(schema: z.ZodType, fallbackName: string, type = 'application/json') {
+    const name = schema.meta()?.title ?? fallbackName;
+    const $ref = `#/components/schemas/${name}`;
+    const { $schema, ...converted } = jsonSchemaOf(schema, 'input');
+    // A recursive schema's references start at its own root, which is not the document's.
+    schemas[name] = JSON.parse(JSON.stringify(converted).replaceAll('"$ref":"#', `"$ref":"${$ref}`));
+    return { [type]: { schema: { $ref } } };
+  }
+
+  function operationOf(route: Route) {
+    const { operationId, summary, tag, role, body, returns } = route;
+    const responses = Object.entries(answersOf(route)).map(([status, description]) => [
+      status,
+      {
+        description,
+        content:
+          Number(status) >= 400
+            ? content(problem, 'Problem', 'application/problem+json')
+            : returns && content(returns, `${pascalCase(operationId)}Response`),
+      },
+    ]);
+    return {
+      ...{ operationId, summary, tags: tag && [tag], security: role && [{ bearer: [] }] },
+      parameters: [
+        ...parametersOf('path', route.params),
+        ...parametersOf('query', route.query),
+        ...parametersOf('header', route.headers),
+      ],
+      requestBody: body && {
+        required: body.required,
+        content: content(body.schema, `${pascalCase(operationId)}Request`),
+      },
+      responses: Object.fromEntries(responses),
+    };
+  }
+
+  const paths: Record<string, Record<string, unknown>> = {};
+  for (const route of routes) (paths[route.path] ??= {})[route.method] = operationOf(route);
+  const components = { schemas, securitySchemes: { bearer: { type: 'http', scheme: 'bearer' } } };
+  return {
     openapi: '3.1.0',
     info: { title, version: '1' },
     servers: [{ url: baseUrl || '/' }],
-  });
+    paths,
+    components,
+  };
 }
+
+function parametersOf(place: 'path' | 'query' | 'header', object?: z.ZodObject) {
+  const properties = Object.entries((object && jsonSchemaOf(object, 'output').properties) ?? {});
+  return properties.map(([name, schema]) => ({
+    name,
+    in: place,
+    required: place === 'path',
+    description: (schema as { description?: string }).description,
+    schema,
+  }));
+}
+
+const answersOf = ({ params, query, body, role, answers }: Route) => ({
+  ...((params ?? query ?? body) && { 400: 'Invalid input; `errors` names each field.' }),
+  ...(role && { 401: 'No valid token.' }),
+  ...(role === 'operator' && { 403: 'Only an operator may do this.' }),
+  ...(role && {
+    503: 'Temporal, or a worker that is needed, did not answer in time. Ask again after `Retry-After`.',
+  }),
+  ...answers,
+});

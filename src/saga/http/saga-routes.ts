@@ -23,7 +23,7 @@ const MAX_WAIT_SECONDS = 300;
 export function sagaRoutes(saga: ServedSaga): Route[] {
   const { path, noun, nouns, listKey, input = anyInput, canStart } = saga.definition;
   const [Name, one] = [pascalCase(noun), `${/^[aeiou]/.test(noun) ? 'an' : 'a'} ${noun}`];
-  const common = { tag: nouns, returns: sagaState.meta({ id: `${Name}State` }) };
+  const common = { tag: nouns, returns: sagaState.meta({ title: `${Name}State` }) };
   const idIn = (request: Request) => idInPath.parse(request.params).id;
 
   /** A POST on one saga, which answers with its state. */

@@ -124,15 +124,13 @@ const sagaRow = z.object({
 export const pageOf = (listKey: string) =>
   z.object({ [listKey]: z.array(sagaRow), next: z.string().nullable() });
 
-export const problem = z
-  .object({
-    type: z.string(),
-    title: z.string(),
-    status: z.int(),
-    detail: z.string(),
-    errors: z.array(z.object({ field: z.string(), message: z.string() })).optional(),
-  })
-  .meta({ id: 'Problem' });
+export const problem = z.object({
+  type: z.string(),
+  title: z.string(),
+  status: z.int(),
+  detail: z.string(),
+  errors: z.array(z.object({ field: z.string(), message: z.string() })).optional(),
+});
 
 export type StateBody = z.infer<typeof sagaState>;
 export type SagaRow = z.infer<typeof sagaRow>;

@@ -1,0 +1,47 @@
+// Never run: `types.test.ts` has the compiler check it.
+import type { Client } from '@temporalio/client';
+import { expectTypeOf } from 'vitest';
+import type { Activities } from '../../src/activities/index.js';
+import type { Effect } from '../../src/activities/service-client.js';
+import { defineSaga, z } from '../../src/saga/app/index.js';
+import { SagaClient } from '../../src/saga/client/index.js';
+import { runSaga, stepsFor, type Saga } from '../../src/saga/workflow/index.js';
+import type { Order } from '../../src/shop/order.js';
+import { steps } from '../../src/workflows/order.js';
+
+declare const saga: Saga<typeof steps>;
+declare const client: Client;
+
+// A step takes its activity's input, and gives its result.
+expectTypeOf(saga.charge).parameter(0).toEqualTypeOf<Order>();
+expectTypeOf(saga.book).returns.resolves.toEqualTypeOf<Effect>();
+
+// The mail can be reached only through the commit, awaited or not.
+expectTypeOf(saga).not.toHaveProperty('notify');
+expectTypeOf(saga.commit()).toHaveProperty('notify');
+expectTypeOf(await saga.commit()).toHaveProperty('notify');
+
+const step = stepsFor<Activities>();
+// @ts-expect-error There is no such activity.
+step.undoable('charge', 'refnud');
+// @ts-expect-error A do is no undo.
+step.undoable('charge', 'reserve');
+
+// A client has the arguments and the value of its workflow.
+const seatWorkflow = (row: number) => runSaga(steps, async () => `${row}A`);
+const seats = new SagaClient(client, { workflowType: seatWorkflow, taskQueue: 'seats' });
+expectTypeOf(seats.start).parameter(1).toEqualTypeOf<[row: number]>();
+expectTypeOf((await seats.wait('1')).value).toEqualTypeOf<string | undefined>();
+
+// A client that is given only a name takes any arguments.
+await new SagaClient(client, { workflowType: 'seatWorkflow', taskQueue: 'seats' }).start('1', [
+  { any: 'thing' },
+]);
+
+// A definition's functions get what its schema gives.
+defineSaga({
+  name: 'seat',
+  workflowType: 'seatWorkflow',
+  input: z.object({ id: z.string(), row: z.number() }),
+  refuse: (input) => (expectTypeOf(input.row).toBeNumber(), []),
+});
