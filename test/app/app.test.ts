@@ -96,6 +96,8 @@ describe('an app of two sagas', () => {
       'There is no expense claim with this id',
     );
 
+    await until(() => program.output.includes('Entered in the books'));
+
     const openApi = (await api.call('GET', '/openapi.json')).body;
     expect(openApi.components.schemas.PlaceExpenseClaimRequest.required).toEqual(['id', 'lines']);
     expect(JSON.stringify(openApi)).not.toMatch(/\border/i);

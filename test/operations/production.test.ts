@@ -1,10 +1,10 @@
 import { randomBytes } from 'node:crypto';
-import { once } from 'node:events';
-import { connect, createServer } from 'node:http2';
+import { createServer } from 'node:http2';
 import { setInterval } from 'node:timers/promises';
 import { expect, test, vi } from 'vitest';
 import { loadConfig } from '../../src/shop/settings.js';
 import { reconcile } from '../../src/saga/client/index.js';
+import { openFrontDoor } from '../support/front-door.js';
 import { clientFor, freePorts, orderSaga, orderSagas } from '../support/orders.js';
 import { anOrder, apiAt, expire, toVidin } from '../support/shop.js';
 import { until } from '../support/until.js';
@@ -35,28 +35,16 @@ test("at Temporal's default limit, ten lists a second and the scrapes all answer
 test('orders are taken while lists and counts fail, also by an API that starts then', async ({
   onTestFinished,
 }) => {
-  const upstream = connect(`http://${shop.temporal.address}`);
-  const door = createServer().on('stream', (stream, headers) => {
-    stream.on('error', () => {});
-    if (/\/(List|Count)Workflow/.test(headers[':path']))
-      return stream.respond({ 'content-type': 'application/grpc', 'grpc-status': '14' }, { endStream: true });
-    const call = stream.pipe(upstream.request(headers)).on('error', () => stream.destroy());
-    let trailers = {};
-    call.on('trailers', (received) => (trailers = received));
-    call.on('response', (answer) => {
-      if (answer['grpc-status']) return stream.respond(answer, { endStream: true });
-      stream.respond(answer, { waitForTrailers: true });
-      call.pipe(stream).on('wantTrailers', () => stream.sendTrailers(trailers));
-    });
-  });
-  await once(door.listen(0, '127.0.0.1'), 'listening');
+  const door = await openFrontDoor(createServer(), shop.temporal.address, (headers) =>
+    /\/(List|Count)Workflow/.test(headers[':path']),
+  );
   const { PORT } = await freePorts();
   const program = await shop.launch('api', {
     PORT,
-    TEMPORAL_ADDRESS: `127.0.0.1:${door.address().port}`,
+    TEMPORAL_ADDRESS: door.address,
     MAX_OPEN_ORDERS: '2',
   });
-  onTestFinished(() => program.stop('SIGKILL').then(() => (door.close(), upstream.destroy())));
+  onTestFinished(() => program.stop('SIGKILL').then(door.close));
 
   const api = apiAt(`http://127.0.0.1:${PORT}`);
   expect((await api.call('GET', '/readyz')).status).toBe(200);

@@ -1,8 +1,8 @@
-import { once } from 'node:events';
 import { readFile } from 'node:fs/promises';
-import { connect, createSecureServer } from 'node:http2';
+import { createSecureServer } from 'node:http2';
 import { execa } from 'execa';
 import { expect, test } from 'vitest';
+import { openFrontDoor } from '../support/front-door.js';
 import { anOrder, scratchFolder, startShop } from '../support/shop.js';
 
 test('API and worker reach Temporal over TLS, with their API key on every call', async ({
@@ -18,29 +18,19 @@ test('API and worker reach Temporal over TLS, with their API key on every call',
 
   // A front door like Temporal Cloud's: it ends TLS and sees each call's key.
   const keys = new Set();
-  const temporal = connect(`http://${shop.temporal.address}`).on('error', () => {});
-  const door = createSecureServer({
+  const server = createSecureServer({
     key: await readFile(`${cwd}/key.pem`),
     cert: await readFile(`${cwd}/cert.pem`),
   });
-  door.on('stream', (stream, headers) => {
-    keys.add(headers.authorization);
-    const call = temporal.request({ ...headers, ':scheme': 'http' }).on('error', () => {});
-    let trailers = {};
-    call.on('trailers', (sent) => (trailers = sent));
-    call.on('response', (head) => {
-      if (stream.destroyed) return;
-      const endStream = 'grpc-status' in head;
-      stream.respond(head, { endStream, waitForTrailers: !endStream });
-      if (!endStream) call.pipe(stream.on('wantTrailers', () => stream.sendTrailers(trailers)));
-    });
-    stream.on('error', () => {}).pipe(call);
-  });
-  await once(door.listen(0, '127.0.0.1'), 'listening');
-  onTestFinished(() => (door.close(), temporal.destroy()));
+  const door = await openFrontDoor(
+    server,
+    shop.temporal.address,
+    (headers) => void keys.add(headers.authorization),
+  );
+  onTestFinished(door.close);
 
   const env = {
-    TEMPORAL_ADDRESS: `127.0.0.1:${door.address().port}`,
+    TEMPORAL_ADDRESS: door.address,
     TEMPORAL_API_KEY: 'a-key',
     TEMPORAL_TLS_SERVER_CA_CERT_PATH: `${cwd}/cert.pem`,
     TEMPORAL_TLS_SERVER_NAME: 'temporal.test',

@@ -1,6 +1,6 @@
 import { existsSync } from 'node:fs';
 import type { DataConverter } from '@temporalio/common';
-import { allWithNames, type NamedSaga } from '../client/definition.js';
+import { allWithNames, withNames, type NamedSaga } from '../client/definition.js';
 import { withEncryption } from '../client/encryption.js';
 import { mistakeIn } from '../model/policy.js';
 import { SetupError } from '../model/setup-error.js';
@@ -22,7 +22,12 @@ export function configure(definition: AppDefinition, settings: Settings): App {
   if (!activities) throw new SetupError('The config has no activities');
   if (typeof workflowsPath !== 'string' || !existsSync(workflowsPath))
     throw new SetupError(`workflowsPath: there is no file ${workflowsPath}`);
-  const sagas = allWithNames(definition.sagas).map((saga) => withSettings(saga, settings));
+  // An app's own workers run each of its sagas, so each has a task queue, whoever starts it.
+  const queued = definition.sagas.map((saga) => ({
+    ...saga,
+    taskQueue: withNames({ ...saga, canStart: true }).taskQueue,
+  }));
+  const sagas = allWithNames(queued).map((saga) => withSettings(saga, settings));
   for (const { name, policy = {} } of sagas) {
     const mistake = mistakeIn(policy);
     if (mistake) throw new SetupError(`The policy of the saga ${name}: ${mistake}`);

@@ -6,14 +6,17 @@ import { log } from './log.js';
 
 const MAX_PORTS = 10;
 
-const levels = { TRACE: 'trace', DEBUG: 'debug', INFO: 'debug', WARN: 'warn', ERROR: 'error' } as const;
+const levels = { TRACE: 'trace', DEBUG: 'debug', INFO: 'info', WARN: 'warn', ERROR: 'error' } as const;
 
 function write(level: LogLevel, message: string, metadata?: LogMetadata) {
-  if (!log.isLevelEnabled(levels[level])) return;
+  // The SDK's own news is chatter. What a workflow or an activity logs is its author's.
+  const isUsers = ['workflow', 'activity'].includes(metadata?.sdkComponent);
+  const ours = level === 'INFO' && !isUsers ? 'debug' : levels[level];
+  if (!log.isLevelEnabled(ours)) return;
   const { error, taskToken, ...meta } = metadata ?? {};
   // A failure's text may quote what a service said about a customer. Its type is enough for the log.
   const cause = error instanceof ApplicationFailure ? { code: error.type } : { err: error };
-  log[levels[level]]({ ...meta, ...cause }, message);
+  log[ours]({ ...meta, ...cause }, message);
 }
 
 /** Sends the SDK's logs to ours and serves its metrics, the saga's among them. Returns their URL. */

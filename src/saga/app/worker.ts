@@ -51,7 +51,11 @@ export async function startWorkers(
     watchdogEveryMs: settings.WATCHDOG_INTERVAL_MS,
   });
 
-  const workers: Worker[] = [];
+  const [workers, runs]: [Worker[], Promise<void>[]] = [[], []];
+  onStop(async () => {
+    for (const worker of workers) if (worker.getState() === 'RUNNING') worker.shutdown();
+    await Promise.allSettled(runs);
+  });
   for (const taskQueue of app.taskQueues) {
     const sagas = app.sagas.filter((saga) => saga.taskQueue === taskQueue);
     // One for each saga in flight, and as many again for compensations that are stuck and for webhooks.
@@ -71,12 +75,11 @@ export async function startWorkers(
       shutdownGraceTime: Math.max(...sagas.map(longestAttemptMs)),
       ...given,
     });
+    const running = worker.run();
+    // Its failure is reported once the other workers have started.
+    running.catch(() => {});
     workers.push(worker);
+    runs.push(running);
   }
-  const runs = workers.map((worker) => worker.run());
-  onStop(async () => {
-    for (const worker of workers) if (worker.getState() === 'RUNNING') worker.shutdown();
-    await Promise.allSettled(runs);
-  });
   return { running: Promise.all(runs) };
 }

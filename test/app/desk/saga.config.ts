@@ -2,6 +2,7 @@
 import { appendFileSync, readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { fileURLToPath } from 'node:url';
+import { log } from '@temporalio/activity';
 import { defineApp, z } from 'temporal-saga/app';
 import { NeedsPerson, Refusal } from 'temporal-saga/worker';
 import { steps } from './workflows.js';
@@ -18,6 +19,7 @@ export const activities = {
   async act(input, { key }) {
     if (input === 'refused') throw new Refusal('no');
     if (input === 'unclear') throw new NeedsPerson('unclear');
+    log.info('Entered in the books');
     enter({ key, action: 'do', input });
   },
   async revert({ key, input }) {
