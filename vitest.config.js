@@ -2,7 +2,7 @@ import { defineConfig } from 'vitest/config';
 
 export default defineConfig({
   test: {
-    include: ['test/**/*.test.ts', 'examples/**/*.test.ts'],
+    include: ['test/**/*.test.ts'],
     exclude: ['test/cluster', 'test/package'],
     globalSetup: 'test/support/global-setup.ts',
     setupFiles: 'test/support/quiet.ts',

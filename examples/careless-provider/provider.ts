@@ -1,27 +1,29 @@
+import { randomUUID } from 'node:crypto';
+
+/** What the network can lose. */
+export const losses = ['payment request', 'payment answer', 'refund answer'] as const;
+export type Loss = (typeof losses)[number];
+
+const silence = () => new Error('the provider did not answer');
+
 /** A payment provider that keeps none of the four promises: every call acts, and refunds go by its own id. */
 export class CarelessProvider {
-  readonly payments: { id: number; reference: string; refunds: number }[] = [];
-  /** What the network does to the next calls, in order. */
-  mishaps: ('request lost' | 'answer lost' | undefined)[] = [];
+  private readonly payments: { id: string; reference: string; refunds: number }[] = [];
 
-  pay(reference: string) {
-    return this.overNetwork(() => ({
-      id: this.payments.push({ id: this.payments.length + 1, reference, refunds: 0 }),
-    }));
+  async pay(reference: string, lose?: Loss) {
+    if (lose === 'payment request') throw silence();
+    const id = randomUUID().slice(0, 8);
+    this.payments.push({ id, reference, refunds: 0 });
+    if (lose === 'payment answer') throw silence();
+    return { id };
   }
 
-  refund(id: number) {
-    return this.overNetwork(() => void this.payments[id - 1].refunds++);
+  async refund(id: string, lose?: Loss) {
+    for (const payment of await this.search({ id })) payment.refunds++;
+    if (lose === 'refund answer') throw silence();
   }
 
-  async search(wanted: { id?: number; reference?: string }) {
+  async search(wanted: { id?: string; reference?: string }) {
     return this.payments.filter(({ id, reference }) => id === wanted.id || reference === wanted.reference);
-  }
-
-  private async overNetwork<T>(act: () => T) {
-    const mishap = this.mishaps.shift();
-    const answer = mishap === 'request lost' ? undefined : act();
-    if (mishap) throw new Error('the provider did not answer');
-    return answer;
   }
 }

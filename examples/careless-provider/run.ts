@@ -1,16 +1,13 @@
-import { print } from '../support/print.js';
-import { startExample } from '../support/worker.js';
-import { createActivities } from './activities.js';
-import { CarelessProvider } from './provider.js';
+import app from './saga.config.js';
+import { print, tell } from './story.js';
 
-const provider = new CarelessProvider();
-const example = await startExample(new URL('workflow.ts', import.meta.url), createActivities(provider));
-const purchases = example.sagas('purchaseWorkflow');
-
-for (const mishap of [undefined, 'answer lost', 'request lost'] as const) {
-  const id = mishap ?? 'answered';
-  provider.mishaps = [mishap];
-  await purchases.start(id, []);
-  print(id, await purchases.wait(id, { timeoutMs: 2000 }));
-}
-await example.stop();
+await tell(app, async (purchases) => {
+  for (const purchase of [
+    { id: 'answered' },
+    { id: 'answer-lost', lose: 'payment answer' },
+    { id: 'request-lost', lose: 'payment request' },
+  ]) {
+    await purchases.place(JSON.stringify(purchase), 0);
+    await print(purchases, purchase.id);
+  }
+});

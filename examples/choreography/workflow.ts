@@ -1,23 +1,21 @@
 // No orchestrator. Each event is a short workflow, named after it, in which one service reacts.
 import { executeChild, proxyActivities, workflowInfo } from '@temporalio/workflow';
 import { isRefusal } from 'temporal-saga/workflow';
+import type { activities, Order } from './shop.js';
 
-const shop = proxyActivities({ startToCloseTimeout: '15s' });
+const shop = proxyActivities<typeof activities>({ startToCloseTimeout: '15s' });
 
-// The same keys as under the orchestrator, so an event that arrives twice acts once.
-const call = (order, step) => ({ key: `order-${order.id}:${step}`, input: order });
-
-const succeeds = (activity) =>
+const succeeds = (activity: Promise<void>) =>
   activity.then(
     () => true,
-    (error) => (isRefusal(error.cause) ? false : Promise.reject(error)),
+    (error: Error) => (isRefusal(error.cause) ? false : Promise.reject(error)),
   );
 
 /** A reaction returns the next event. The chain is awaited only so that we can print it. */
-const on = (react) => async (order) => {
+const on = (react: (order: Order) => Promise<string> | string | undefined) => async (order: Order) => {
   const next = await react(order);
   const { workflowId, workflowType } = workflowInfo();
-  const rest = next
+  const rest: string[] = next
     ? await executeChild(next, { workflowId: `${workflowId}>`, args: [order], parentClosePolicy: 'ABANDON' })
     : [];
   return [workflowType, ...rest];
@@ -25,23 +23,21 @@ const on = (react) => async (order) => {
 
 // Payments
 export const OrderPlaced = on(async (order) =>
-  (await succeeds(shop.charge(order, call(order, 'charge')))) ? 'PaymentCharged' : 'PaymentDeclined',
+  (await succeeds(shop.charge(order))) ? 'PaymentCharged' : 'PaymentDeclined',
 );
-const refund = async (order) => (await shop.refund(call(order, 'charge')), 'PaymentRefunded');
+const refund = (order: Order) => shop.refund(order).then(() => 'PaymentRefunded');
 export const StockMissing = on(refund);
 export const StockReleased = on(refund);
 
 // Warehouse
 export const PaymentCharged = on(async (order) =>
-  (await succeeds(shop.reserve(order, call(order, 'reserve')))) ? 'StockReserved' : 'StockMissing',
+  (await succeeds(shop.reserve(order))) ? 'StockReserved' : 'StockMissing',
 );
-export const CourierMissing = on(
-  async (order) => (await shop.release(call(order, 'reserve')), 'StockReleased'),
-);
+export const CourierMissing = on((order) => shop.release(order).then(() => 'StockReleased'));
 
 // Delivery
 export const StockReserved = on(async (order) =>
-  (await succeeds(shop.book(order, call(order, 'book')))) ? 'OrderConfirmed' : 'CourierMissing',
+  (await succeeds(shop.book(order))) ? 'OrderConfirmed' : 'CourierMissing',
 );
 
 // Orders

@@ -1,32 +1,33 @@
 import type { Call, Undo } from 'temporal-saga/worker';
-import { openProvider } from '../support/provider.js';
+import { openProvider } from './provider.js';
 
-type Claim = { number: string };
-
-export async function openFirms() {
-  const [rental, hotel, post] = await Promise.all([openProvider(), openProvider(), openProvider()]);
-  /** For each saga, how many of the rental firm's answers to a cancellation get lost. */
-  const lostAnswers = new Map<string, number>();
-
-  const activities = {
-    rentCar: (claim: Claim, call: Call) => rental.book(call, claim),
-    async cancelCar(undo: Undo<Claim>) {
-      const answer = await rental.cancel(undo);
-      const lost = lostAnswers.get(undo.sagaId) ?? 0;
-      lostAnswers.set(undo.sagaId, lost - 1);
-      if (lost > 0) throw new Error('the rental firm did not answer');
-      return answer;
-    },
-    bookHotel: (claim: Claim, call: Call) => hotel.book(call, claim),
-    cancelHotel: (undo: Undo<Claim>) => hotel.cancel(undo, { fee: '20 €' }),
-    sendLetter: (letter: Claim & { approvedBy: string }, call: Call) => post.book(call, letter),
-  };
-  const books = async (id: string) => ({
-    car: await rental.books(id),
-    hotel: await hotel.books(id),
-    letter: await post.books(id),
-  });
-  return { activities, lostAnswers, books };
+export interface Claim {
+  id: string;
+  /** Default: 48 hours. */
+  decideWithinMs?: number;
+  /** How many of the rental firm's answers to a cancellation get lost. */
+  lostAnswers?: number;
 }
 
-export type Activities = Awaited<ReturnType<typeof openFirms>>['activities'];
+export async function createActivities() {
+  const rental = await openProvider('rental');
+  const hotel = await openProvider('hotel');
+  const post = await openProvider('post');
+  const lostSoFar = new Map<string, number>();
+
+  return {
+    rentCar: (claim: Claim, call: Call) => rental.book(claim, call),
+    async cancelCar(undo: Undo<Claim>) {
+      const answer = await rental.cancel(undo);
+      const lost = lostSoFar.get(undo.key) ?? 0;
+      if (lost >= (undo.input?.lostAnswers ?? 0)) return answer;
+      lostSoFar.set(undo.key, lost + 1);
+      throw new Error('the rental firm did not answer');
+    },
+    bookHotel: (claim: Claim, call: Call) => hotel.book(claim, call),
+    cancelHotel: (undo: Undo<Claim>) => hotel.cancel(undo, { fee: '20 €' }),
+    sendLetter: (letter: { claimId: string; approvedBy: string }, call: Call) => post.book(letter, call),
+  };
+}
+
+export type Activities = Awaited<ReturnType<typeof createActivities>>;

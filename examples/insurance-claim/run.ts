@@ -1,18 +1,16 @@
-import { print } from '../support/print.js';
-import { startExample } from '../support/worker.js';
-import { openFirms } from './activities.js';
+import app from './saga.config.js';
+import { print, tell } from './story.js';
 
-const firms = await openFirms();
-const example = await startExample(new URL('workflow.ts', import.meta.url), firms.activities);
-const claims = example.sagas('claimWorkflow');
+await tell(app, async (claims) => {
+  const id = 'S-4711';
+  await claims.place(JSON.stringify({ id, lostAnswers: 1 }), 0);
+  await print(claims, id);
 
-firms.lostAnswers.set('S-4711', 1);
-await claims.start('S-4711', [{ number: 'S-4711' }]);
-let state;
-do state = await claims.wait('S-4711', { timeoutMs: 200 });
-while (state.log.at(-1)?.step !== 'approval');
-print('Waiting for a decision', state);
-
-await claims.resolve('S-4711', { step: 'approval', outcome: 'refused', by: 'adjuster', note: 'not covered' });
-print('Denied', await claims.wait('S-4711'));
-await example.stop();
+  await claims.act(id, 'resolve', {
+    step: 'approval',
+    outcome: 'refused',
+    by: 'adjuster',
+    note: 'not covered',
+  });
+  await print(claims, id);
+});

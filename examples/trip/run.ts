@@ -1,16 +1,13 @@
-import { print } from '../support/print.js';
-import { startExample } from '../support/worker.js';
-import { openProviders } from './activities.js';
+import app from './saga.config.js';
+import { print, tell } from './story.js';
 
-const example = await startExample(
-  new URL('workflow.ts', import.meta.url),
-  (await openProviders()).activities,
-);
-const trips = example.sagas('tripWorkflow');
-
-for (const refusedBy of [undefined, 'room', 'card']) {
-  const id = refusedBy ? `no-${refusedBy}` : 'all-is-well';
-  await trips.start(id, [{ refusedBy }]);
-  print(id, await trips.wait(id));
-}
-await example.stop();
+await tell(app, async (trips) => {
+  for (const trip of [
+    { id: 'all-is-well' },
+    { id: 'no-room', refusedBy: 'room' },
+    { id: 'no-card', refusedBy: 'card' },
+  ]) {
+    await trips.place(JSON.stringify(trip), 0);
+    await print(trips, trip.id);
+  }
+});

@@ -1,28 +1,50 @@
+import { randomUUID } from 'node:crypto';
+import { fileURLToPath } from 'node:url';
 import { sql } from 'kysely';
-import { startPostgres } from '../support/postgres.js';
-import { print } from '../support/print.js';
-import { startExample } from '../support/worker.js';
-import { createActivities, createTables } from './activities.js';
+import { defineApp } from 'temporal-saga/app';
+import { connect, createActivities, createTables } from './activities.js';
+import { print, tell } from './story.js';
 
-const postgres = await startPostgres();
+const { POSTGRES_URL } = process.env;
+if (!POSTGRES_URL) {
+  console.error('Set POSTGRES_URL to a PostgreSQL server whose max_prepared_transactions is at least 2.');
+  process.exit(1);
+}
+
+// New names, so that the story touches no database that the server already has.
+const suffix = randomUUID().slice(0, 8);
+const nameOf = (database: string) => `${database}_${suffix}`;
+const admin = connect(POSTGRES_URL);
 const databases = {
-  payouts: await postgres.createDatabase('payouts'),
-  ledger: await postgres.createDatabase('ledger'),
+  payouts: connect(POSTGRES_URL, nameOf('payouts')),
+  ledger: connect(POSTGRES_URL, nameOf('ledger')),
 };
-await Promise.all(Object.values(databases).map(createTables));
-const example = await startExample(new URL('workflow.ts', import.meta.url), createActivities(databases));
-const payouts = example.sagas('payoutWorkflow');
+for (const [name, db] of Object.entries(databases)) {
+  await sql`create database ${sql.id(nameOf(name))}`.execute(admin);
+  await createTables(db);
+}
 
-for (const [id, amount] of Object.entries({ 'both-vote-yes': 500, 'the-ledger-votes-no': 0 })) {
-  await payouts.start(id, [
-    [
+const app = defineApp({
+  workflowsPath: fileURLToPath(new URL('workflow.ts', import.meta.url)),
+  activities: createActivities(databases),
+  sagas: [{ name: 'payout', workflowType: 'payoutWorkflow' }],
+});
+
+await tell(app, async (payouts) => {
+  for (const [id, amount] of Object.entries({ 'both-vote-yes': 500, 'the-ledger-votes-no': 0 })) {
+    const entries = [
       { database: 'payouts', amount: 500 },
       { database: 'ledger', amount },
-    ],
-  ]);
-  print(id, await example.client.workflow.result(id));
+    ];
+    await payouts.place(JSON.stringify({ id, entries }), 0);
+    await print(payouts, id);
+  }
+});
+
+console.log();
+for (const [name, db] of Object.entries(databases)) {
+  console.log(`${name}: ${JSON.stringify((await sql`select * from entries`.execute(db)).rows)}`);
+  await db.destroy();
+  await sql`drop database ${sql.id(nameOf(name))}`.execute(admin);
 }
-for (const [name, db] of Object.entries(databases))
-  console.log(name, (await sql`select * from entries`.execute(db)).rows);
-await example.stop();
-await postgres.stop();
+await admin.destroy();

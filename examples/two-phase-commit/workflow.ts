@@ -11,7 +11,7 @@ const steps = {
 };
 
 /** The coordinator. Its decision is in history before any participant hears of it. */
-export async function payoutWorkflow(entries: Entry[]) {
+export async function payoutWorkflow({ entries }: { id: string; entries: Entry[] }) {
   return runSaga(steps, async (saga) => {
     const votes = entries.map((entry) => saga.prepare(entry, { item: entry.database }));
     await Promise.allSettled(votes);

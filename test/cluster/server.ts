@@ -5,7 +5,7 @@ import { homedir } from 'node:os';
 import { join } from 'node:path';
 import { execa } from 'execa';
 import getPort from 'get-port';
-import { startPostgres } from '../../examples/support/postgres.js';
+import { startPostgres } from '../support/postgres.js';
 import { findTemporalCli } from '../../src/saga/app/server/temporal-cli.js';
 import { root } from '../support/program.js';
 import { scratchFolder } from '../support/shop.js';

@@ -3,7 +3,7 @@ import { fileURLToPath } from 'node:url';
 import { inspect } from 'node:util';
 import { Client } from '@temporalio/client';
 import { bundleWorkflowCode, DefaultLogger, NativeConnection, Worker } from '@temporalio/worker';
-import { openProvider } from '../../examples/support/provider.js';
+import { openProvider } from '../support/provider.js';
 import { SagaClient } from '../../src/saga/client/index.js';
 import { startTemporal } from '../../src/saga/testing/index.js';
 import { Refusal, sagaPlugin } from '../../src/saga/worker/index.js';

@@ -3,7 +3,7 @@ import express from 'express';
 import { sql } from 'kysely';
 import pMap from 'p-map';
 import { afterAll, beforeAll, describe, expect, onTestFinished, test } from 'vitest';
-import { findPostgres, startPostgres } from '../../examples/support/postgres.js';
+import { findPostgres, startPostgres } from '../support/postgres.js';
 import { checkService, createKeyTable, doOnce, Refusal, undoOnce } from '../../src/saga/service/index.js';
 import { openSqlite } from '../../src/services/database.js';
 import { needs } from '../support/needs.js';

@@ -71,6 +71,7 @@ export async function startPostgres() {
   const opened = [admin];
   return {
     port,
+    url: `postgres://saga@127.0.0.1:${port}/postgres`,
     async createDatabase(name: string) {
       await sql`create database ${sql.id(name)}`.execute(admin);
       opened.push(connect(port, name));
@@ -86,7 +87,7 @@ export async function startPostgres() {
   };
 }
 
-export function connect(port: number, database: string) {
+function connect(port: number, database: string) {
   // An idle connection that breaks is simply replaced.
   const pool = new pg.Pool({ host: '127.0.0.1', port, user: 'saga', database }).on('error', () => {});
   return new Kysely({ dialect: new PostgresDialect({ pool }) });

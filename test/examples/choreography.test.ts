@@ -1,8 +1,15 @@
+import './link.js';
 import { afterAll, expect, test } from 'vitest';
-import { startChoreography } from './shop.js';
+import { activities, booksOf, stock } from '../../examples/choreography/shop.js';
+import { startExample, taskQueue, workflowsOf } from './worker.js';
 
-const { order, publish, books, stop } = await startChoreography();
+const { client, stop } = await startExample(workflowsOf('choreography'), activities);
 afterAll(stop);
+
+const order = (id, sku, city) => ({ id, sku, city });
+/** Resolves to the chain of events that followed. */
+const publish = (event, placed) =>
+  client.workflow.execute(event, { workflowId: crypto.randomUUID(), taskQueue, args: [placed] });
 
 test.each([
   [
@@ -26,6 +33,7 @@ test.each([
     const events = await publish('OrderPlaced', placed);
     expect(events.join(' ')).toBe(`OrderPlaced PaymentCharged ${later}`);
     await Promise.all(events.map((event) => publish(event, placed)));
-    expect(await books(placed.id)).toEqual(expected);
+    expect(booksOf(placed.id)).toEqual(expected);
+    expect(Object.fromEntries(stock)).toEqual({ headphones: 0, charger: 5, speaker: 2 });
   },
 );

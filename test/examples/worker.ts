@@ -7,12 +7,15 @@ import { sagaPlugin } from 'temporal-saga/worker';
 
 export const taskQueue = 'examples';
 
-export async function createWorker(address: string, workflows: URL, activities: object) {
+export const workflowsOf = (example: string) =>
+  fileURLToPath(new URL(`../../examples/${example}/workflow.ts`, import.meta.url));
+
+export async function createWorker(address: string, workflowsPath: string, activities: object) {
   const connection = await NativeConnection.connect({ address });
   const worker = await Worker.create({
     connection,
     taskQueue,
-    workflowsPath: fileURLToPath(workflows),
+    workflowsPath,
     activities,
     plugins: [sagaPlugin({ watchdogEveryMs: false })],
   });
@@ -20,9 +23,9 @@ export async function createWorker(address: string, workflows: URL, activities: 
 }
 
 /** Starts a Temporal server and a worker for an example. */
-export async function startExample(workflows: URL, activities: object) {
+export async function startExample(workflowsPath: string, activities: object) {
   const server = await startTemporal();
-  const { worker, connection } = await createWorker(server.address, workflows, activities);
+  const { worker, connection } = await createWorker(server.address, workflowsPath, activities);
   const running = worker.run();
   const client = new Client({ connection });
   return {

@@ -1,12 +1,17 @@
-import { fileURLToPath } from 'node:url';
+import './link.js';
 import { exploreFaults } from 'temporal-saga/testing';
 import { afterAll, expect, test } from 'vitest';
-import { startExample } from '../support/worker.js';
-import { openProviders } from './activities.js';
-import { steps } from './workflow.js';
+import { createActivities } from '../../examples/trip/activities.js';
+import { trip as definition } from '../../examples/trip/saga.config.js';
+import { steps } from '../../examples/trip/workflow.js';
+import { scratchFolder } from '../support/shop.js';
+import { booksIn } from './books.js';
+import { startExample, workflowsOf } from './worker.js';
 
-const workflows = new URL('workflow.ts', import.meta.url);
-const { activities, books } = await openProviders();
+process.env.DATA_DIR = await scratchFolder(afterAll);
+const workflowsPath = workflowsOf('trip');
+const activities = await createActivities();
+const books = booksIn(definition);
 
 /** Books only once the saga has turned back because of the other branch. */
 const slowly = (book) => async (trip, call) => {
@@ -14,7 +19,7 @@ const slowly = (book) => async (trip, call) => {
   while (trip.refusedBy !== call.step && (await status()) !== 'compensating');
   return book(trip, call);
 };
-const example = await startExample(workflows, {
+const example = await startExample(workflowsPath, {
   ...activities,
   bookFlight: slowly(activities.bookFlight),
   bookRoom: slowly(activities.bookRoom),
@@ -28,7 +33,7 @@ test.each([
 ])(
   'the %s is refused while the %s is still being booked: that one is awaited and undone',
   async (refusedBy, other) => {
-    await trips.start(refusedBy, [{ refusedBy }]);
+    await trips.start(refusedBy, [{ id: refusedBy, refusedBy }]);
     expect((await trips.wait(refusedBy)).reason.step).toBe(refusedBy);
     expect(await books(refusedBy)).toEqual({ [refusedBy]: '', [other]: 'do undo', card: '' });
   },
@@ -37,12 +42,12 @@ test.each([
 test('under any fault the card is charged if and only if flight and room stand', () =>
   exploreFaults({
     address: example.address,
-    workflowsPath: fileURLToPath(workflows),
+    workflowsPath,
     workflowType: 'tripWorkflow',
     steps,
     activities,
     policy: { mode: 'express' },
-    inputs: [() => [{}]],
+    inputs: [(id) => [{ id }]],
     async check({ id, state }) {
       const standing = Object.values(await books(id)).filter((entries) => entries === 'do');
       expect(standing).toHaveLength({ confirmed: 3, cancelled: 0 }[state.status]);

@@ -1,27 +1,31 @@
-import { fileURLToPath } from 'node:url';
+import './link.js';
 import { exploreFaults } from 'temporal-saga/testing';
 import { afterAll, expect, test } from 'vitest';
-import { startExample } from '../support/worker.js';
-import { openFirms } from './activities.js';
-import { stepsWithin } from './workflow.js';
+import { createActivities } from '../../examples/insurance-claim/activities.js';
+import { claim } from '../../examples/insurance-claim/saga.config.js';
+import { stepsWithin } from '../../examples/insurance-claim/workflow.js';
+import { scratchFolder } from '../support/shop.js';
+import { booksIn } from './books.js';
+import { startExample, workflowsOf } from './worker.js';
 
-const workflows = new URL('workflow.ts', import.meta.url);
-const { activities, lostAnswers, books } = await openFirms();
-const example = await startExample(workflows, activities);
+process.env.DATA_DIR = await scratchFolder(afterAll);
+const workflowsPath = workflowsOf('insurance-claim');
+const activities = await createActivities();
+const books = booksIn(claim);
+const example = await startExample(workflowsPath, activities);
 afterAll(example.stop);
 
 const claims = example.sagas('claimWorkflow', { undoAttempts: 3 });
 const undone = { car: 'do undo', hotel: 'do undo', letter: '' };
 
-async function decide(id, outcome) {
-  await claims.start(id, [{ number: id }]);
+async function decide(id, outcome, lostAnswers = 0) {
+  await claims.start(id, [{ id, lostAnswers }]);
   await expect.poll(async () => (await claims.state(id)).log.at(-1)?.step).toBe('approval');
   await claims.resolve(id, { step: 'approval', outcome, by: 'adjuster', note: 'see the file' });
 }
 
 test('denied: the fee shows, and a cancellation whose answer was lost counts once', async () => {
-  lostAnswers.set('S-4711', 1);
-  await decide('S-4711', 'refused');
+  await decide('S-4711', 'refused', 1);
   const { status, reason, log } = await claims.wait('S-4711');
 
   expect([status, reason.code]).toEqual(['cancelled', 'denied']);
@@ -33,8 +37,7 @@ test('denied: the fee shows, and a cancellation whose answer was lost counts onc
 });
 
 test('if the rental firm never answers, a clerk finds the case and closes it', async () => {
-  lostAnswers.set('S-4712', Infinity);
-  await decide('S-4712', 'refused');
+  await decide('S-4712', 'refused', Number.MAX_SAFE_INTEGER);
   await expect
     .poll(async () => (await claims.list({ status: 'needs_attention' })).sagas)
     .toMatchObject([{ id: 'S-4712' }]);
@@ -51,7 +54,7 @@ test('approved: the letter goes out once', async () => {
 });
 
 test('no decision in time counts as denied', async () => {
-  await claims.start('S-4714', [{ number: 'S-4714' }, 100]);
+  await claims.start('S-4714', [{ id: 'S-4714', decideWithinMs: 100 }]);
   expect((await claims.wait('S-4714')).reason.code).toBe('approval_timeout');
   expect(await books('S-4714')).toEqual(undone);
 });
@@ -59,11 +62,11 @@ test('no decision in time counts as denied', async () => {
 test('no fault sends the letter for a claim that is undone', () =>
   exploreFaults({
     address: example.address,
-    workflowsPath: fileURLToPath(workflows),
+    workflowsPath,
     workflowType: 'claimWorkflow',
     steps: stepsWithin(60_000),
     activities,
-    inputs: [(id) => [{ number: id }]],
+    inputs: [(id) => [{ id }]],
     async check({ id, state }) {
       const allowed = state.status === 'confirmed' ? ['do'] : ['', 'do undo'];
       for (const entries of Object.values(await books(id))) expect(allowed).toContain(entries);

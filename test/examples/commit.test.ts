@@ -1,13 +1,14 @@
+import './link.js';
 import { Client, Connection } from '@temporalio/client';
 import { sql } from 'kysely';
 import { SagaClient } from 'temporal-saga/client';
 import { startTemporal } from 'temporal-saga/testing';
 import { expect, onTestFinished, test } from 'vitest';
-import { needs } from '../../test/support/needs.js';
-import { startProgram } from '../../test/support/program.js';
+import { createActivities, createTables } from '../../examples/two-phase-commit/activities.js';
+import { needs } from '../support/needs.js';
 import { findPostgres, startPostgres } from '../support/postgres.js';
-import { createWorker, taskQueue } from '../support/worker.js';
-import { createActivities, createTables } from './activities.js';
+import { startProgram } from '../support/program.js';
+import { createWorker, taskQueue, workflowsOf } from './worker.js';
 
 const cases = [
   { id: 'yes-undecided', votes: 'yes yes yes', leftPrepared: 3 },
@@ -35,9 +36,9 @@ test.runIf(needs('PostgreSQL', await findPostgres()))(
     const entries = (id) =>
       Promise.all(names.map((name) => count(databases[name], sql`select from entries where payout = ${id}`)));
 
-    const script = 'examples/two-phase-commit/dying-worker.ts';
+    const script = 'test/examples/dying-worker.ts';
     const dying = await startProgram(
-      [process.execPath, '--import', 'tsx', script, address, `${postgres.port}`, ...names],
+      [process.execPath, '--import', 'tsx', script, address, postgres.url, ...names],
       {},
     );
     onTestFinished(() => dying.stop('SIGKILL'));
@@ -45,9 +46,10 @@ test.runIf(needs('PostgreSQL', await findPostgres()))(
     const policy = { timeoutMs: 3000, retryIntervalMs: 50 };
     const payouts = new SagaClient(client, { workflowType: 'payoutWorkflow', taskQueue, policy });
     for (const { id, votes } of cases) {
-      await payouts.start(id, [
-        votes.split(' ').map((vote, index) => ({ database: names[index], amount: vote === 'yes' ? 5 : 0 })),
-      ]);
+      const voted = votes
+        .split(' ')
+        .map((vote, index) => ({ database: names[index], amount: vote === 'yes' ? 5 : 0 }));
+      await payouts.start(id, [{ id, entries: voted }]);
     }
     await expect.poll(() => entries('yes-telling')).toEqual([1, 0, 0, 0]);
     await expect
@@ -59,7 +61,7 @@ test.runIf(needs('PostgreSQL', await findPostgres()))(
 
     const { worker, connection } = await createWorker(
       address,
-      new URL('workflow.ts', import.meta.url),
+      workflowsOf('two-phase-commit'),
       createActivities(databases),
     );
     await worker.runUntil(Promise.all(cases.map(({ id }) => client.workflow.result(id))));
