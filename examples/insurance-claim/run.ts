@@ -1,10 +1,12 @@
+import { withThrowawayApp } from 'temporal-saga/app';
+import { ApiClient } from 'temporal-saga/cli';
 import app from './saga.config.js';
-import { print, tell } from './story.js';
 
-await tell(app, async (claims) => {
+await withThrowawayApp(app, async (url) => {
+  const claims = await new ApiClient({}, url).saga('claim');
   const id = 'S-4711';
-  await claims.place(JSON.stringify({ id, lostAnswers: 1 }), 0);
-  await print(claims, id);
+  await claims.place({ id, lostAnswers: 1 });
+  console.log(claims.format(await claims.settled(id)), '\n');
 
   await claims.act(id, 'resolve', {
     step: 'approval',
@@ -12,5 +14,5 @@ await tell(app, async (claims) => {
     by: 'adjuster',
     note: 'not covered',
   });
-  await print(claims, id);
+  console.log(claims.format(await claims.settled(id)), '\n');
 });

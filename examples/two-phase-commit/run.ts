@@ -1,9 +1,9 @@
 import { randomUUID } from 'node:crypto';
 import { fileURLToPath } from 'node:url';
 import { sql } from 'kysely';
-import { defineApp } from 'temporal-saga/app';
+import { defineApp, withThrowawayApp } from 'temporal-saga/app';
+import { ApiClient } from 'temporal-saga/cli';
 import { connect, createActivities, createTables } from './activities.js';
-import { print, tell } from './story.js';
 
 const { POSTGRES_URL } = process.env;
 if (!POSTGRES_URL) {
@@ -30,18 +30,18 @@ const app = defineApp({
   sagas: [{ name: 'payout', workflowType: 'payoutWorkflow' }],
 });
 
-await tell(app, async (payouts) => {
+await withThrowawayApp(app, async (url) => {
+  const payouts = await new ApiClient({}, url).saga('payout');
   for (const [id, amount] of Object.entries({ 'both-vote-yes': 500, 'the-ledger-votes-no': 0 })) {
     const entries = [
       { database: 'payouts', amount: 500 },
       { database: 'ledger', amount },
     ];
-    await payouts.place(JSON.stringify({ id, entries }), 0);
-    await print(payouts, id);
+    await payouts.place({ id, entries });
+    console.log(payouts.format(await payouts.settled(id)), '\n');
   }
 });
 
-console.log();
 for (const [name, db] of Object.entries(databases)) {
   console.log(`${name}: ${JSON.stringify((await sql`select * from entries`.execute(db)).rows)}`);
   await db.destroy();

@@ -1,8 +1,5 @@
 import { randomBytes } from 'node:crypto';
-import { mkdtemp, rm } from 'node:fs/promises';
-import { tmpdir } from 'node:os';
-import { join } from 'node:path';
-import { freePorts, startApp } from '../saga/app/index.js';
+import { freePorts, withThrowawayApp } from '../saga/app/index.js';
 import { ApiClient, markOf } from '../saga/cli/index.js';
 import { readBooks } from '../saga/service/index.js';
 import { shopApp } from './app.js';
@@ -22,25 +19,12 @@ export async function demo() {
   const takesTrials = await new ApiClient().call('GET', '/trial').catch(() => undefined);
   if (takesTrials && allowsTrials(config)) return placeOrders(config);
 
-  const DATA_DIR = await mkdtemp(join(tmpdir(), 'saga-demo-'));
-  const { SAGA_MODE } = config;
-  const env = {
-    ...(await freePorts('SERVICES_PORT')),
-    DATA_DIR,
-    SAGA_MODE,
-    LOG_LEVEL: 'error',
-    TEMPORAL_CONFIG_FILE: join(DATA_DIR, 'none'),
-  };
-  try {
-    const { stop } = await startApp(shopApp(env), env);
-    await placeOrders(loadConfig(env)).finally(stop);
-  } finally {
-    await rm(DATA_DIR, { recursive: true });
-  }
+  const given = { ...(await freePorts('SERVICES_PORT')), SAGA_MODE: config.SAGA_MODE, LOG_LEVEL: 'error' };
+  await withThrowawayApp(shopApp, (_url, env) => placeOrders(loadConfig(env)), given);
 }
 
 async function placeOrders(config: Config) {
-  const [api] = await new ApiClient(config.env).sagas();
+  const api = await new ApiClient(config.env).saga('order');
   const warehouse = new ApiClient({}, config.services.warehouse.base);
   const run = randomBytes(3).toString('hex');
   const own = (name: string | number) => `${name}-${run}`;
@@ -68,7 +52,7 @@ async function placeOrders(config: Config) {
       address: { city },
       loyaltyCard,
     };
-    const state = await api!.place(JSON.stringify(order), 30);
+    const state = await api.place(order, 30);
     const steps = state.log.map((entry) => {
       const moved = (entry.result as { points?: number } | undefined)?.points;
       return `${markOf(entry)} ${entry.step}${moved ? ` (${moved > 0 ? '+' : '−'}${Math.abs(moved)})` : ''}`;

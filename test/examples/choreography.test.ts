@@ -1,4 +1,3 @@
-import './link.js';
 import { afterAll, expect, test } from 'vitest';
 import { activities, booksOf, stock } from '../../examples/choreography/shop.js';
 import { startExample, taskQueue, workflowsOf } from './worker.js';

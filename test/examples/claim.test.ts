@@ -1,4 +1,3 @@
-import './link.js';
 import { exploreFaults } from 'temporal-saga/testing';
 import { afterAll, expect, test } from 'vitest';
 import { createActivities } from '../../examples/insurance-claim/activities.js';

@@ -1,4 +1,3 @@
-import './link.js';
 import { Client, Connection } from '@temporalio/client';
 import { sql } from 'kysely';
 import { SagaClient } from 'temporal-saga/client';

@@ -1,5 +1,4 @@
 // An example has a package.json of its own, so it finds the package only as a user's code does: in node_modules.
-// Import this before any example.
 import { symlink } from 'node:fs/promises';
 
 await symlink('..', new URL('../../node_modules/temporal-saga', import.meta.url)).catch((error) => {

@@ -1,4 +1,3 @@
-import './link.js';
 import { afterAll, expect, test } from 'vitest';
 import { createActivities } from '../../examples/careless-provider/activities.js';
 import { CarelessProvider } from '../../examples/careless-provider/provider.js';

@@ -97,7 +97,7 @@ test.for([
   [
     'insurance-claim',
     'story',
-    /waiting for a decision.*S-4711: cancelled.*undo hotel {"fee":"20 €".*undo car \(2 tries\)/s,
+    /Waiting: approval.*S-4711: cancelled.*↩ hotel[^\n]*"fee":"20 €".*↩ car +undo +done +2 /s,
   ],
   ['trip', 'story', /all-is-well: confirmed.*no-room: cancelled.*no-card: cancelled/s],
   [

@@ -1,5 +1,11 @@
 import base from '../../vitest.config.js';
 
 export default {
-  test: { ...base.test, include: ['test/package/*.test.ts'], exclude: [], testTimeout: 900_000 },
+  test: {
+    ...base.test,
+    include: ['test/package/*.test.ts'],
+    exclude: [],
+    fileParallelism: false,
+    testTimeout: 900_000,
+  },
 };

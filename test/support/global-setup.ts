@@ -1,3 +1,4 @@
+import '../examples/link.js';
 import { execa } from 'execa';
 import { findTemporalCli } from '../../src/saga/app/server/temporal-cli.js';
 

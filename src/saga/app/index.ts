@@ -6,5 +6,5 @@ export { defineApp, type AppDefinition } from './define.js';
 export { freePorts } from './free-ports.js';
 export { log } from './log.js';
 export type { OnStop } from './process.js';
-export { prebuild, runApp, runProgram, startApp, type AppSource } from './run.js';
+export { prebuild, runApp, runProgram, startApp, withThrowawayApp, type AppSource } from './run.js';
 export { loadSettings, readSettings, setting, type Settings } from './settings.js';

@@ -1,5 +1,9 @@
 // The ways to run an app. They load the Temporal SDK only when called, so that a config is quick to import.
+import { mkdtemp, rm } from 'node:fs/promises';
+import { tmpdir } from 'node:os';
+import { join } from 'node:path';
 import type { AppDefinition } from './define.js';
+import { freePorts } from './free-ports.js';
 import { log } from './log.js';
 import { runUntilStopped, shutdownSteps, type OnStop } from './process.js';
 import { loadSettings, type Settings } from './settings.js';
@@ -26,7 +30,7 @@ export function runApp(role: 'start' | 'api' | 'worker', source: AppSource) {
   });
 }
 
-/** Starts all that `saga start` does, for a script or a demo. A process can do so once. */
+/** Starts all that `saga start` does, for a script. A process can do so once. */
 export async function startApp(definition: AppDefinition, environment = process.env) {
   const [{ configure }, { startStack }] = await Promise.all([import('./app.js'), import('./stack.js')]);
   const settings = loadSettings(environment);
@@ -40,6 +44,31 @@ export async function startApp(definition: AppDefinition, environment = process.
   } catch (error) {
     await stop();
     throw error;
+  }
+}
+
+/**
+ * Runs an app on free ports and new data while `use` calls its API, as a demo does. It takes only the given
+ * settings, so it reaches no real server. It sets this process's `DATA_DIR`, for activities that keep files.
+ */
+export async function withThrowawayApp(
+  source: AppDefinition | ((env: NodeJS.ProcessEnv) => AppDefinition),
+  use: (url: string, env: NodeJS.ProcessEnv) => Promise<unknown>,
+  given: NodeJS.ProcessEnv = {},
+) {
+  const DATA_DIR = (process.env.DATA_DIR = await mkdtemp(join(tmpdir(), 'saga-')));
+  const env = {
+    ...(await freePorts()),
+    DATA_DIR,
+    LOG_LEVEL: 'silent',
+    TEMPORAL_CONFIG_FILE: join(DATA_DIR, 'none'),
+    ...given,
+  };
+  try {
+    const { url, stop } = await startApp(typeof source === 'function' ? source(env) : source, env);
+    await use(url, env).finally(stop);
+  } finally {
+    await rm(DATA_DIR, { recursive: true });
   }
 }
 

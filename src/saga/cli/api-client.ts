@@ -1,9 +1,13 @@
+import { setTimeout } from 'node:timers/promises';
 import { request, type Dispatcher } from 'undici';
 import { loadSettings } from '../app/settings.js';
 import { urlOf } from '../service/address.js';
 import type { SagaInfo, SagaRow, StateBody } from '../http/schemas.js';
 import { SetupError } from '../model/setup-error.js';
 import { connectionsTo } from '../service/proxy.js';
+import { formatState } from './format.js';
+
+const POLL_MS = 200;
 
 /** The API said no. */
 export class ApiError extends Error {
@@ -35,6 +39,12 @@ export class ApiClient {
   async sagas() {
     const { sagas = [] } = await this.call<{ sagas?: SagaInfo[] }>('GET', '/info');
     return sagas.map((info) => new SagaApi(this, info));
+  }
+
+  async saga(name: string) {
+    const saga = (await this.sagas()).find(({ info }) => info.name === name);
+    if (!saga) throw new SetupError(`${this.url} serves no saga named ${name}`);
+    return saga;
   }
 
   async call<T>(
@@ -71,12 +81,28 @@ export class SagaApi {
     readonly info: SagaInfo,
   ) {}
 
-  place(json: string | Buffer, waitSeconds: number) {
+  /** A Buffer is sent as it is. */
+  place(input: object, waitSeconds = 0) {
+    const json = Buffer.isBuffer(input) ? input : JSON.stringify(input);
     return this.api.call<StateBody>('POST', this.info.path, json, { prefer: `wait=${waitSeconds}` });
   }
 
   show(id: string) {
     return this.api.call<StateBody>('GET', `${this.info.path}/${encodeURIComponent(id)}`);
+  }
+
+  /** The state once the saga has finished or waits for a person, or as it stands when the time is up. */
+  async settled(id: string, timeoutMs = Infinity, isEnough = (state: StateBody) => state.finished) {
+    for (const giveUpAt = Date.now() + timeoutMs; ; await setTimeout(POLL_MS)) {
+      const state = await this.show(id);
+      if (isEnough(state) || state.open.length + state.waiting.length > 0 || Date.now() >= giveUpAt)
+        return state;
+    }
+  }
+
+  /** A state as `saga show` prints it. */
+  format(state: StateBody) {
+    return formatState(this.info, state);
   }
 
   act(id: string, action: 'cancel' | 'retry' | 'hold' | 'resolve', body: object = {}) {

@@ -6,7 +6,7 @@ import pMap from 'p-map';
 import type { StateBody } from '../http/schemas.js';
 import { hasEnded, ON_HOLD, statuses } from '../model/state.js';
 import { ApiClient, ApiError, type SagaApi } from './api-client.js';
-import { formatRows, formatState, table } from './format.js';
+import { formatRows, table } from './format.js';
 import { chosen, exitCodes, jsonValue, print, wholeNumber } from './output.js';
 
 const POLL_MS = 300;
@@ -22,7 +22,7 @@ export function addSagaCommands(program: Command) {
   const connect = async () =>
     chosen(program, await new ApiClient(process.env, program.opts().url).sagas(), ({ info }) => info.name);
   const show = (saga: SagaApi, state: StateBody, before = '') =>
-    print(program, state, before + formatState(saga.info, state));
+    print(program, state, before + saga.format(state));
   const signed = (name: string) =>
     program.command(name).option('--by <name>', 'who you are, for the log', process.env.USER);
   const act = (action: Parameters<SagaApi['act']>[1]) => async (id: string, body: object) => {
@@ -37,11 +37,9 @@ export function addSagaCommands(program: Command) {
     .action(async (file = '-', { wait }) => {
       const input = await buffer(file === '-' ? process.stdin : createReadStream(file));
       const saga = await connect();
-      const giveUpAt = Date.now() + wait * 1000;
       // The API's own wait would sit out a saga that needs a person.
       let state = await saga.place(input, Math.min(wait, 1));
-      while (!isAtRest(state) && state.waiting.length === 0 && Date.now() < giveUpAt)
-        state = await setTimeout(POLL_MS).then(() => saga.show(state.id));
+      if (wait > 1 && !hasEnded(state)) state = await saga.settled(state.id, (wait - 1) * 1000, hasEnded);
       show(saga, state);
       exitBy(state);
     });
