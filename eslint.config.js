@@ -18,9 +18,19 @@ const layers = [
 ];
 const entryPoints = ['workflow', 'service', 'client', 'worker', 'http', 'app', 'cli', 'testing'];
 
+// The first rule does not see `import()`. A selector's regular expression cannot hold a slash.
 const forbid = (files, ...patterns) => ({
   files,
-  rules: { 'no-restricted-imports': ['error', { patterns }] },
+  rules: {
+    'no-restricted-imports': ['error', { patterns }],
+    'no-restricted-syntax': [
+      'error',
+      ...patterns.map(({ regex, message }) => ({
+        selector: `ImportExpression[source.value=/${regex.replaceAll('/', '\\x2f')}/]`,
+        message,
+      })),
+    ],
+  },
 });
 
 const libraryRules = layers.map((layer, index) =>

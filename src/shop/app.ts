@@ -80,6 +80,6 @@ async function startStandIns(config: Config, onStop: OnStop, names: ServiceName[
   await startServices(config, onStop, names);
   return {
     addresses: Object.fromEntries(names.map((name) => [name, config.services[name].url])),
-    notice: STAND_IN_NOTICE,
+    notice: `This is the shop, which runs where a folder has no saga.config file.\n${STAND_IN_NOTICE}`,
   };
 }

@@ -6,11 +6,11 @@ import { defineSearchAttributeKey } from '@temporalio/common';
 import { execa } from 'execa';
 import express from 'express';
 import { Webhook } from 'standardwebhooks';
-import { afterAll, describe, expect, test } from 'vitest';
+import { afterAll, describe, expect, test, vi } from 'vitest';
 import { parse } from 'yaml';
 import { freePorts } from '../../src/saga/app/index.js';
 import { shutdownSteps } from '../../src/saga/app/process.js';
-import { SagaClient, withEncryption } from '../../src/saga/client/index.js';
+import { reconcile, SagaClient, withEncryption } from '../../src/saga/client/index.js';
 import { listen, sagaRouter } from '../../src/saga/http/index.js';
 import { executablePath, launchBrowser, openPage } from '../browser/browser.js';
 import { needs } from '../support/needs.js';
@@ -182,6 +182,25 @@ describe('an app of two sagas', () => {
     ]);
   });
 
+  test.each([
+    [{ steps: { pay: {} }, books: { act: () => [] } }, 'its steps are pay'],
+    [{ books: { act: () => [{ key: 'expense-claim-2:pay', action: 'do' }] } }, 'No key in the books'],
+    [{ books: { pay: () => [{ key: 'payment-1', action: 'do' }] } }, 'a key reads expense-claim-2:pay'],
+    [{}, 'nothing to compare'],
+  ])('is not called clean by books that can match nothing (%#)', async (definition, cause) => {
+    await expect(
+      reconcile(client, { name: 'expense-claim', workflowType: 'expenseWorkflow', ...definition }),
+    ).rejects.toThrow(cause);
+  });
+
+  test('opens a saga that was started without its prefix', async () => {
+    await new SagaClient(client, { workflowType: 'policyWorkflow', taskQueue: 'policies' }).start('bare', [
+      {},
+    ]);
+    await reads('/policies?status=confirmed', ({ policies }) => policies.some(({ id }) => id === 'bare'));
+    expect((await api.call('GET', '/policies/bare')).body.status).toBe('confirmed');
+  });
+
   test('passes on search attributes and priority, also to a run that takes over', async () => {
     const tenant = defineSearchAttributeKey('Tenant', 'KEYWORD');
     await connection.operatorService.addSearchAttributes({
@@ -244,10 +263,24 @@ describe("sagaRouter in a team's own app", () => {
 
   test('with no sign-in, serves only this machine', async () => {
     const office = await serve({});
-    const statuses = [{}, { origin: 'https://other.example' }].map(
+    const statuses = [{}, { origin: 'https://other.example' }, { 'x-forwarded-for': '192.0.2.1' }].map(
       async (headers) => (await office.call('GET', '/expense-claims', undefined, headers)).status,
     );
-    expect(await Promise.all(statuses)).toEqual([200, 403]);
+    expect(await Promise.all(statuses)).toEqual([200, 403, 403]);
+    vi.stubEnv('NODE_ENV', 'production');
+    expect(() => sagaRouter({ client, sagas })).toThrow('needs an identify');
+    vi.unstubAllEnvs();
+  });
+
+  test('takes new sagas however many wait for a decision', async () => {
+    await waitingClaim('6');
+    await reads('/expense-claims?waiting=true', ({ expenseClaims }) => expenseClaims.length === 1);
+    const office = await serve({ sagas: [{ ...sagas[0], maxOpen: 1 }] });
+    const place = (id) => office.call('POST', '/expense-claims', { id, lines: [] });
+    await place('7');
+    await until(async () => (await place('8')).status === 202, undefined, 10_000);
+    for (const id of ['6', '7', '8']) await office.call('POST', `/expense-claims/${id}/cancel`);
+    await reads('/expense-claims?waiting=true', ({ expenseClaims }) => expenseClaims.length === 0);
   });
 
   test.runIf(hasBrowser)(
@@ -298,6 +331,24 @@ test('saga console finds the sagas of a namespace with no config, and acts on th
     note: 'never paid',
   });
   expect((await reads('/policies/8', ({ finished }) => finished)).status).toBe('cancelled');
+});
+
+test.concurrent.each([
+  ["{ name: 'policy', workflowType: 'polcyWorkflow' }", 'needs the workflow polcyWorkflow'],
+  [
+    "{ name: 'policy', workflowType: 'policyWorkflow', steps: { pay: { activity: 'act', undo: 'revrt', options: {} } } }",
+    'needs the activity revrt',
+  ],
+])('a worker for `%s` does not start', async (definition, cause) => {
+  const file = join(env.DATA_DIR, `${randomBytes(4).toString('hex')}.mjs`);
+  await writeFile(
+    file,
+    `export default { workflowsPath: 'workflows.ts', activities: { act() {} }, sagas: [${definition}] };`,
+  );
+  expect(await saga(['worker', '--config', file])).toMatchObject({
+    exitCode: 1,
+    stderr: expect.stringContaining(cause),
+  });
 });
 
 test.concurrent.each([

@@ -1,5 +1,5 @@
 import { describe, expect, test } from 'vitest';
-import { mayAbort, undoPlan } from '../../src/saga/model/direction.js';
+import { mayAbort, undoPlan, withStepsInDoubt } from '../../src/saga/model/direction.js';
 import { apply, entriesOf, entryId, merge, verdictOf } from '../../src/saga/model/journal.js';
 import { rejectOutcome, resolveEndsHold } from '../../src/saga/model/operators.js';
 import { stateOf } from '../../src/saga/model/view.js';
@@ -33,8 +33,11 @@ test.each([
 );
 
 describe('undoPlan', () => {
-  const planOf = (facts, inDoubt?) =>
-    undoPlan(journalOf(facts), (step) => step !== 'c', inDoubt).map(({ step }) => step);
+  const planOf = (facts, inDoubt = []) =>
+    withStepsInDoubt(
+      undoPlan(journalOf(facts), (step) => step !== 'c'),
+      inDoubt,
+    ).map(({ step }) => step);
 
   test.each([
     ['is in reverse', [ended('a', 'done'), ended('b', 'done')], [], ['b', 'a']],

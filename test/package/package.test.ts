@@ -80,7 +80,7 @@ test.for(Object.keys(sources))(
     expect((await run({ reject: false })`saga init`).stderr).toContain('nothing was written');
     const config = await readFile(join(cwd, 'saga.config.ts'), 'utf8');
     expect(config.trim().split('\n').length).toBeLessThanOrEqual(15);
-    expect((await run`npm test`).stdout).toMatch(/pass 1\b/);
+    expect(await run`npm test`).toMatchObject({ stdout: expect.stringMatching(/pass 1\b/), stderr: '' });
 
     const wire = await startWire({});
     onTestFinished(wire.close);

@@ -1,7 +1,7 @@
 import { setMaxListeners } from 'node:events';
 import type { Client } from '@temporalio/client';
 import express, { type RequestHandler } from 'express';
-import { allow, byToken } from '../http/access.js';
+import { allow, byToken, onThisMachine } from '../http/access.js';
 import { listen } from '../http/listen.js';
 import { notFound, sendProblems } from '../http/problems.js';
 import { sagaRouter, type SagaRouterOptions } from '../http/router.js';
@@ -21,8 +21,8 @@ export function routerSettings({
   WEB_UI_URL,
 }: Settings) {
   const identify =
-    (API_TOKEN ?? OPERATOR_TOKEN) ? byToken({ client: API_TOKEN, operator: OPERATOR_TOKEN }) : undefined;
-  if (!identify && !isLoopback(HOST))
+    (API_TOKEN ?? OPERATOR_TOKEN) ? byToken({ client: API_TOKEN, operator: OPERATOR_TOKEN }) : onThisMachine;
+  if (identify === onThisMachine && !isLoopback(HOST))
     throw new SetupError(`HOST: ${HOST} is not loopback, so set API_TOKEN, OPERATOR_TOKEN or both`);
   return {
     identify,

@@ -57,3 +57,10 @@ export function clientFor(
       }),
   });
 }
+
+/** For a command, which should not wait for Temporal as a worker does. */
+export function assertReachable(client: Client) {
+  return client.connection.ensureConnected().catch((cause: unknown) => {
+    throw new SetupError('Temporal does not answer. Start it, or check the TEMPORAL_* settings', { cause });
+  });
+}

@@ -60,5 +60,5 @@ function definitionOf(workflowType: string, others: SagaDefinition[]): SagaDefin
   const name = [workflowType.replace(/_?workflow$/i, ''), workflowType, `saga ${others.length + 1}`]
     .map((words) => kebabCase(words))
     .find((name) => /^[a-z][\w-]*$/.test(name) && !taken.includes(withNames({ name, workflowType }).path))!;
-  return { name, workflowType, idPrefix: '', canStart: false };
+  return { name, workflowType, canStart: false };
 }

@@ -1,4 +1,5 @@
 // What each long-running command starts.
+import { withNames } from '../client/definition.js';
 import { withEncryption } from '../client/encryption.js';
 import { registerAttributes } from '../client/namespace.js';
 import { routerSettings, startApi } from './api.js';
@@ -11,7 +12,7 @@ import { assertKeysFit } from './key-check.js';
 import { log } from './log.js';
 import type { OnStop } from './process.js';
 import { warnOfShortRetention } from './retention.js';
-import type { Settings } from './settings.js';
+import { withSettings, type Settings } from './settings.js';
 
 // The worker's half of the SDK is slow to load, and an API needs none of it.
 const workerParts = () => Promise.all([import('./runtime.js'), import('./worker.js'), import('./bundle.js')]);
@@ -54,9 +55,13 @@ export async function consoleAlone(
   settings: Settings,
   onStop: OnStop,
 ) {
-  const app = definition && configure(definition, settings);
-  const client = clientFor(settings, app?.dataConverter ?? withEncryption(settings.ENCRYPTION_KEYS));
-  const { url, names } = await startConsole(settings, onStop, client, app?.sagas);
+  const client = clientFor(settings, withEncryption(settings.ENCRYPTION_KEYS, definition?.dataConverter));
+  const { url, names } = await startConsole(
+    settings,
+    onStop,
+    client,
+    definition?.sagas.map((saga) => withSettings(withNames(saga), settings)),
+  );
   console.log(
     `The console is ready at ${url}. Sagas: ${names.join(', ') || 'none found yet'}. Ctrl-C stops it.`,
   );

@@ -4,6 +4,7 @@ import { longestAttemptMs } from '../client/definition.js';
 import { sagaPlugin } from '../worker/plugin.js';
 import { webhookSender } from '../worker/webhooks.js';
 import type { App } from './app.js';
+import { assertActivitiesExist, assertWorkflowsExist } from './code-check.js';
 import { proxyTo, temporalSettings } from './connection.js';
 import { log } from './log.js';
 import type { OnStop } from './process.js';
@@ -39,6 +40,8 @@ export async function startWorkers(
   const { settings, dataConverter } = app;
   const { plugins = [], bundlerOptions, interceptors, ...given } = app.workerOptions ?? {};
   const activities = typeof app.activities === 'function' ? await app.activities({ onStop }) : app.activities;
+  assertWorkflowsExist(app.sagas, workflowBundle);
+  assertActivitiesExist(app.sagas, activities);
   const onEvent = webhookSender({
     sagas: app.sagas,
     alertUrl: settings.ALERT_WEBHOOK_URL,
@@ -61,7 +64,11 @@ export async function startWorkers(
     // One for each saga in flight, and as many again for compensations that are stuck and for webhooks.
     const activitySlots = 2 * sagas.reduce((sum, { maxOpen }) => sum + maxOpen, 0);
     const worker = await Worker.create({
-      ...{ connection, taskQueue, workflowBundle, activities, dataConverter },
+      connection,
+      taskQueue,
+      workflowBundle,
+      activities,
+      dataConverter,
       namespace: temporalSettings(settings).namespace,
       plugins: [plugin, ...plugins],
       // Those of workflows are in the bundle.

@@ -54,7 +54,9 @@ export class ApiClient {
     headers?: Record<string, string>,
   ): Promise<T> {
     const response = await request(this.url + path, {
-      ...{ dispatcher: this.dispatcher, method, body },
+      dispatcher: this.dispatcher,
+      method,
+      body,
       headers: {
         'content-type': 'application/json',
         ...(this.token && { authorization: `Bearer ${this.token}` }),

@@ -15,12 +15,15 @@ export async function init() {
     throw new SetupError(`This folder has ${taken.join(', ')} already, so nothing was written`);
   const read = (name: string) => (existsSync(name) ? readFile(name, 'utf8') : '');
   const [manifest, ignored] = [JSON.parse((await read('package.json')) || '{}'), await read('.gitignore')];
+  const hasCode = (await readdir('.', { withFileTypes: true })).some((entry) =>
+    entry.isDirectory() ? !/^(\.|node_modules$)/.test(entry.name) : /\.[jt]sx?$/.test(entry.name),
+  );
   await cp(template, '.', { recursive: true });
 
   // `npm init` leaves a test script that only fails.
   if (/no test specified/.test(manifest.scripts?.test ?? '')) delete manifest.scripts.test;
   // A package with no code of its own yet becomes a module one. To change any other's type would break it.
-  if (!manifest.type && !manifest.main && !manifest.scripts) manifest.type = 'module';
+  if (!hasCode) manifest.type = 'module';
   manifest.scripts = { ...scripts, ...manifest.scripts };
   await writeFile('package.json', `${JSON.stringify(manifest, null, 2)}\n`);
   if (!/^\/?\.data\/?$/m.test(ignored))

@@ -63,6 +63,10 @@ export function chosen<Saga>(command: Command, sagas: Saga[], nameOf: (saga: Sag
   const names = sagas.map(nameOf).join(', ');
   return (
     found ??
-    command.error(names ? `error: pass --saga with one of: ${names}` : 'error: the API serves no saga')
+    command.error(
+      names
+        ? `error: pass --saga with one of: ${names}`
+        : 'error: the API names no saga. It has found none, or is older than this command',
+    )
   );
 }

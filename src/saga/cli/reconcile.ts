@@ -1,14 +1,16 @@
 import { sentenceCase } from 'change-case';
 import type { Command } from 'commander';
 import type { App } from '../app/app.js';
-import { clientFor } from '../app/connection.js';
+import { assertReachable, clientFor } from '../app/connection.js';
 import { reconcile } from '../client/reconcile.js';
+import { nameOf } from '../model/state.js';
 import { table } from './format.js';
 import { chosen, report } from './output.js';
 
 /** Reconciles the saga that `--saga` names, or each that has books, and prints one report. */
 export async function reconcileAll(program: Command, app: App, since?: Date) {
   const client = clientFor(app.settings, app.dataConverter);
+  await assertReachable(client);
   const wanted = program.opts().saga ? [chosen(program, app.sagas, ({ name }) => name)] : app.sagas;
   // With no books at all, the first saga's turn says so.
   const sagas = wanted.some(({ books }) => books) ? wanted.filter(({ books }) => books) : wanted;
@@ -27,13 +29,15 @@ export async function reconcileAll(program: Command, app: App, since?: Date) {
       since,
       progress: console.error,
     });
-    const rows = findings.map(({ id, service, item, kind, detail }) => [
+    const rows = findings.map(({ id, service, step, item, kind, detail }) => [
       id,
-      item ? `${service} (item ${item})` : service,
+      service,
+      step && nameOf({ step, item }),
       kind,
       detail,
     ]);
-    if (rows.length > 0) lines.push(table([saga.noun.toUpperCase(), 'SERVICE', 'KIND', 'DETAIL'], rows), '');
+    if (rows.length > 0)
+      lines.push(table([saga.noun.toUpperCase(), 'SERVICE', 'STEP', 'KIND', 'DETAIL'], rows), '');
     lines.push(
       `Differences: ${findings.length}. ${sentenceCase(saga.nouns)} compared: ${checked}. Not finished, so skipped: ${skipped}.`,
     );

@@ -2,7 +2,7 @@ import type { Client } from '@temporalio/client';
 import { DefaultLogger, Runtime, Worker } from '@temporalio/worker';
 import type { App } from '../app/app.js';
 import { workflowBundle } from '../app/bundle.js';
-import { clientFor } from '../app/connection.js';
+import { assertReachable, clientFor } from '../app/connection.js';
 import { IS_UNFINISHED } from '../history/list.js';
 import { isValidQuery } from '../history/errors.js';
 import { fetchEvents } from '../history/runs.js';
@@ -20,8 +20,12 @@ export async function replay(app: App, { closed = false }) {
   });
   const query = `TaskQueue IN (${app.taskQueues.map(quoted).join(', ')})${closed ? '' : ` AND ${RUNNING}`}`;
   const client = clientFor(app.settings, app.dataConverter);
-  await client.connection.ensureConnected();
-  const options = { workflowBundle: await workflowBundle(app), dataConverter: app.dataConverter };
+  await assertReachable(client);
+  // A prebuilt bundle may be older than the code.
+  const options = {
+    workflowBundle: await workflowBundle({ ...app, prebuiltFolder: undefined }),
+    dataConverter: app.dataConverter,
+  };
 
   let [replayed, notBegun] = [0, 0];
   async function* histories() {

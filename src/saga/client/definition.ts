@@ -54,9 +54,9 @@ export interface SagaDefinition<Input = unknown> extends Partial<SagaNames> {
   steps?: Steps;
   /** Recorded with each start. The settings win over it. */
   policy?: Partial<Policy>;
-  /** Sagas in flight before the API answers 429. Default 1000. */
+  /** Sagas in flight, apart from those that wait for a decision, before the API answers 429. Default 1000. */
   maxOpen?: number;
-  /** `false`: something else starts these sagas, on any task queue unless one is named. There is then no POST. */
+  /** `false`: something else starts these sagas, so there is no POST, and no default `idPrefix` or `taskQueue`. */
   canStart?: boolean;
   /** An input that works. `saga start` prints a `curl` line with it. */
   example?: unknown;
@@ -84,10 +84,13 @@ export function withNames(definition: SagaDefinition) {
     );
   if (!workflowType || typeof workflowType !== 'string')
     throw new SetupError(`The saga ${name} needs a workflowType: the name of its workflow function`);
-  const { plural = pluralize(noCase(name)), idPrefix = `${kebabCase(name)}-`, canStart = true } = definition;
+  const { plural = pluralize(noCase(name)), canStart = true } = definition;
+  const { idPrefix = canStart ? `${kebabCase(name)}-` : '' } = definition;
   return {
     ...definition,
-    ...{ plural, idPrefix, canStart },
+    plural,
+    idPrefix,
+    canStart,
     path: `/${definition.path?.replace(/^\/+|\/+$/g, '') ?? kebabCase(plural)}`,
     listKey: definition.listKey ?? camelCase(plural),
     taskQueue: definition.taskQueue ?? (canStart ? kebabCase(plural) : undefined),
@@ -106,11 +109,15 @@ export function withNames(definition: SagaDefinition) {
 /** Names each saga, and refuses two that would be taken for each other. */
 export function allWithNames(definitions: SagaDefinition[]): NamedSaga[] {
   const sagas = definitions.map(withNames);
-  for (const field of ['name', 'path', 'metricPrefix'] as const) {
-    const twice = sagas.find(
-      (saga, index) => sagas.findIndex((other) => other[field] === saga[field]) < index,
-    );
-    if (twice) throw new SetupError(`Two sagas have the ${field} ${twice[field]}`);
+  const unique: Record<string, (saga: NamedSaga) => string> = {
+    name: ({ name }) => name,
+    path: ({ path }) => path,
+    metricPrefix: ({ metricPrefix }) => metricPrefix,
+    'workflow type and task queue': ({ workflowType, taskQueue }) => `${workflowType}, ${taskQueue ?? 'any'}`,
+  };
+  for (const [field, valueOf] of Object.entries(unique)) {
+    const twice = sagas.map(valueOf).find((value, index, values) => values.indexOf(value) < index);
+    if (twice) throw new SetupError(`Two sagas have the ${field} ${twice}`);
   }
   return sagas;
 }

@@ -76,16 +76,25 @@ export async function reconcile(
   for (const { service, steps, entries } of sources) {
     const isOurs = (key: string) => {
       const parts = partsOf(key);
-      return !!parts?.sagaId.startsWith(saga.idPrefix) && steps.includes(parts!.step);
+      return (
+        !!parts &&
+        steps.includes(parts.step) &&
+        (parts.sagaId.startsWith(saga.idPrefix) || finished.has(parts.sagaId))
+      );
     };
-    const counts = await tally(service, entries, isOurs);
+    const { counts, strangeKey } = await tally(service, entries, isOurs);
     progress(counts ? `Read the books of ${service}` : `${service} lists no books`);
     if (!counts) {
       unchecked.push(service);
       continue;
     }
-    for (const { done } of finished.values())
-      for (const key of done) if (isOurs(key) && !counts.has(key)) counts.set(key, NO_ENTRIES);
+    const doneKeys = [...finished.values()].flatMap(({ done }) => [...done].filter(isOurs));
+    // Without declared steps, books that are given under a wrong name would match nothing, and pass.
+    if (strangeKey && counts.size === 0 && finished.size > 0 && (doneKeys.length > 0 || !saga.steps))
+      throw new SetupError(
+        `No key in the books of ${service} is one of the step ${steps.join(' or ')}. They have ${strangeKey}, and a key reads ${doneKeys[0] ?? keyOf(saga.sagaIdOf('1'), steps[0]!)}`,
+      );
+    for (const key of doneKeys) if (!counts.has(key)) counts.set(key, NO_ENTRIES);
 
     async function compare([key, count]: [string, Count]) {
       const { sagaId, step, item } = partsOf(key)!;
@@ -113,9 +122,13 @@ export async function reconcile(
 }
 
 /** Each set of books once, with the steps that it serves. */
-function sourcesOf({ name, books = {} }: NamedSaga) {
+function sourcesOf({ name, steps: declared, books = {} }: NamedSaga) {
   const sources = new Map<ListBooks, { service?: string; steps: string[] }>();
   for (const [step, given] of Object.entries(books)) {
+    if (declared && !(step in declared))
+      throw new SetupError(
+        `The saga ${name} has books for ${step}, but its steps are ${Object.keys(declared).join(', ')}`,
+      );
     const { entries, service } = typeof given === 'function' ? { entries: given, service: undefined } : given;
     sources.set(entries, { service, steps: [...(sources.get(entries)?.steps ?? []), step] });
   }
@@ -175,12 +188,16 @@ function difference({ confirmed, done, byHand }: Expected, key: string, count: C
   return stands ? 'no_saga' : undefined;
 }
 
-/** Undefined for a service that lists no books. */
+/** There are no `counts` for a service that lists no books. `strangeKey` is one that is not ours. */
 async function tally(service: string, entries: ListBooks, isOurs: (key: string) => boolean) {
   const counts = new Map<string, Count>();
+  let strangeKey: string | undefined;
   try {
     for await (const { key, action, at = NaN } of await entries()) {
-      if (!isOurs(key)) continue;
+      if (!isOurs(key)) {
+        strangeKey ??= String(key);
+        continue;
+      }
       if (action !== 'do' && action !== 'undo')
         throw new Error(`the action of ${key} is neither do nor undo`);
       const count = counts.get(key) ?? { ...NO_ENTRIES };
@@ -189,9 +206,9 @@ async function tally(service: string, entries: ListBooks, isOurs: (key: string) 
       count.lastAt = Math.max(count.lastAt, new Date(at).getTime() || Infinity);
       counts.set(key, count);
     }
-    return counts;
+    return { counts, strangeKey };
   } catch (error) {
-    if ((error as Error).name === 'BooksNotListed') return undefined;
+    if ((error as Error).name === 'BooksNotListed') return {};
     throw new Error(`Could not read the books of ${service}: ${(error as Error).message}`, { cause: error });
   }
 }

@@ -7,6 +7,7 @@ import { rejectSignature } from '../model/operators.js';
 import { bounded, mistakeIn, type Policy } from '../model/policy.js';
 import {
   attributes,
+  UNFINISHED,
   updates,
   type CancelAnswer,
   type Control,
@@ -172,9 +173,13 @@ export class SagaClient<W extends Workflow = Workflow> {
   }
 
   /** How many sagas are `pending` or `compensating`. */
-  async countInFlight(): Promise<number> {
-    const inFlight = `${attributes.status.name} IN ('pending', 'compensating')`;
-    return countRows(this.client, `${await this.query()} AND ExecutionStatus = 'Running' AND ${inFlight}`);
+  async countInFlight({ exceptWaiting = false } = {}): Promise<number> {
+    const filters = [
+      await this.query(),
+      `ExecutionStatus = 'Running' AND ${attributes.status.name} IN ('pending', 'compensating')`,
+      ...(exceptWaiting ? [`${attributes.unfinished.name} = ${quoted(UNFINISHED.yes)}`] : []),
+    ];
+    return countRows(this.client, filters.join(' AND '));
   }
 
   /** How many sagas have something in `waiting`. */

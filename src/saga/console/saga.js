@@ -26,8 +26,9 @@ function show(kind, state) {
   const { id, status, held, holding, committed, reason, open, log, input } = state;
   $('saga').hidden = false;
   say($('title'), `${capitalized(kind.noun)} ${id}`);
-  draw($('status'), [status, held, holding], () => [
+  draw($('status'), [status, held, holding, state.waiting], () => [
     badge(status),
+    ...(state.waiting.length > 0 ? [badge('waiting')] : []),
     ...(held || holding ? [badge(held ? 'held' : 'holding')] : []),
   ]);
   say(

@@ -32,7 +32,7 @@ export function timelineEntry(entry) {
         time(at),
       ),
       result !== undefined && h('p', { className: 'answer' }, answerOf(result)),
-      error && h('p', { className: 'failure' }, `${error.code}: ${error.detail}`),
+      error && h('p', { className: 'failure' }, [error.code, error.detail].filter(Boolean).join(': ')),
       interventions.map(({ action, by, note }) =>
         h('p', {}, pastTense[action], by && ` by ${by}`, note && `: ${note}`),
       ),

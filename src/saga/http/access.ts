@@ -33,11 +33,14 @@ export const byToken =
     throw new Problem(401, 'A valid bearer token is needed', { headers: { 'www-authenticate': 'Bearer' } });
   };
 
-/** With no sign-in, everybody on this machine is an operator. A web page can reach loopback too, and is not. */
+const FORWARDING = ['forwarded', 'x-forwarded-for', 'x-forwarded-host', 'x-real-ip', 'via'];
+
+/** With no sign-in, everybody on this machine is an operator. A web page or a proxy is on it too, and is not. */
 export const onThisMachine: Identify = (request) => {
   const { host, origin } = request.headers;
   const peer = request.socket.remoteAddress?.replace(/^::ffff:/, '') ?? '';
-  if (!isLoopback(request.hostname ?? '') || !isLoopback(peer))
+  const isForwarded = FORWARDING.some((header) => header in request.headers);
+  if (isForwarded || !isLoopback(host?.replace(/:\d+$/, '') ?? '') || !isLoopback(peer))
     throw new Problem(
       403,
       'Only localhost is served without a sign-in. Set a token, or give sagaRouter an identify',
@@ -68,7 +71,10 @@ export const allow =
   async (request, response, next) => {
     const caller = await callerOf(request, identify);
     if (caller.role !== 'operator' && caller.role !== role)
-      throw new Problem(403, 'Only an operator may do this. With tokens, it needs OPERATOR_TOKEN');
+      throw new Problem(
+        403,
+        bearerOf(request) ? "This needs an operator's token, OPERATOR_TOKEN" : 'Only an operator may do this',
+      );
     response.locals.caller = caller;
     next();
   };

@@ -4,7 +4,7 @@ import proto from '@temporalio/proto';
 import express, { Router } from 'express';
 import { z } from 'zod';
 import { EncryptionCodec, type EncryptionKey } from '../client/encryption.js';
-import { allow, callerOf, matches, type Identify } from './access.js';
+import { allow, callerOf, matches, onThisMachine, type Identify } from './access.js';
 import { consoleLogger, type Logger } from './logger.js';
 import { Problem, sendProblems } from './problems.js';
 
@@ -43,7 +43,7 @@ export function codecRouter({
   const codec = new EncryptionCodec(keys);
   const uiOrigin = webUiUrl && new URL(webUiUrl).origin;
   const passUntil = (time: number) =>
-    `${time}.${createHmac('sha256', sessionSecret ?? keys[0]!.key)
+    `${time}.${createHmac('sha256', sessionSecret || keys[0]!.key)
       .update(`codec ${time}`)
       .digest('hex')}`;
 
@@ -61,7 +61,7 @@ export function codecRouter({
       });
     }
     if (request.method === 'OPTIONS') return void response.status(204).end();
-    if (!identify)
+    if (!identify || identify === onThisMachine)
       throw new Problem(401, 'The codec is closed until OPERATOR_TOKEN is set, or identify is given');
     next();
   });

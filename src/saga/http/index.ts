@@ -1,5 +1,5 @@
 // `temporal-saga/http`: the API and the console, as pieces for your own Express app.
-export { allow, byToken, type Caller, type Identify, type Role } from './access.js';
+export { allow, byToken, onThisMachine, type Caller, type Identify, type Role } from './access.js';
 export { alertRules } from './alert-rules.js';
 export { codecRouter, type CodecOptions } from './codec.js';
 export { jsonBody } from './json-body.js';

@@ -10,6 +10,8 @@ const bytes = express.raw({ limit: 100_000, type: () => true });
 export const jsonBody: RequestHandler = (request, response, next) =>
   bytes(request, response, (error?: unknown) => {
     if (error) return next(error);
+    if (request.body && !Buffer.isBuffer(request.body) && !request.is('json'))
+      return next(new Problem(415, 'Send the body with Content-Type: application/json'));
     try {
       // The app around this router may have parsed it already.
       if (Buffer.isBuffer(request.body))

@@ -32,7 +32,10 @@ export function openApiDocument(routes: Route[], { title, baseUrl }: { title: st
       },
     ]);
     return {
-      ...{ operationId, summary, tags: tag && [tag], security: role && [{ bearer: [] }] },
+      operationId,
+      summary,
+      tags: tag && [tag],
+      security: role && [{ bearer: [] }],
       parameters: [
         ...parametersOf('path', route.params),
         ...parametersOf('query', route.query),

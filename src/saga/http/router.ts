@@ -30,7 +30,7 @@ export const RESERVED_PATHS = [
 
 export interface SagaRouterOptions extends Omit<ServeOptions, 'logger'> {
   sagas: SagaDefinition[];
-  /** Your sign-in. Without it, only this machine is served, and everybody on it is an operator. */
+  /** Your sign-in. Default: `onThisMachine`, except in production, where it must be given. */
   identify?: Identify;
   /** Default: warnings and errors go to the console. */
   logger?: Logger;
@@ -47,6 +47,11 @@ export interface SagaRouterOptions extends Omit<ServeOptions, 'logger'> {
 /** The API, the console, the metrics and the OpenAPI file of some sagas: `app.use('/sagas', sagaRouter(…))`. */
 export function sagaRouter(options: SagaRouterOptions): Router {
   const { identify, webUiUrl, codec, logger = consoleLogger } = options;
+  // A proxy on this machine that adds no header looks like a local caller.
+  if (!identify && process.env.NODE_ENV === 'production')
+    throw new SetupError(
+      'In production, sagaRouter needs an identify: your sign-in, byToken or onThisMachine',
+    );
   const served = allWithNames(options.sagas).map((saga) => new ServedSaga(saga, { ...options, logger }));
   for (const { name, path } of served.map(({ definition }) => definition))
     if (RESERVED_PATHS.includes(path))
@@ -78,7 +83,12 @@ function commonRoutes(served: ServedSaga[], options: SagaRouterOptions): Route[]
     runUrlPrefix: runs && runs + encodeURIComponent(idPrefix),
   }));
   const get = (operationId: string, summary: string, handle: Route['handle'], role?: 'client'): Route => ({
-    ...{ method: 'get', path: `/${operationId}`, operationId, summary, role, handle },
+    method: 'get',
+    path: `/${operationId}`,
+    operationId,
+    summary,
+    role,
+    handle,
     tag: 'service',
     answers: { 200: 'Yes.' },
   });

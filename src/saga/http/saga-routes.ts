@@ -32,14 +32,12 @@ export function sagaRoutes(saga: ServedSaga): Route[] {
     route: Pick<Route, 'summary' | 'role' | 'answers' | 'body'>,
     act: (id: string, request: Request, caller: Caller) => Promise<void>,
   ): Route => ({
-    ...{
-      ...common,
-      ...route,
-      method: 'post',
-      path: `${path}/{id}/${name}`,
-      operationId: name + Name,
-      params: idInPath,
-    },
+    ...common,
+    ...route,
+    method: 'post',
+    path: `${path}/{id}/${name}`,
+    operationId: name + Name,
+    params: idInPath,
     answers: { ...route.answers, 404: `No such ${noun}.` },
     async handle(request, response, caller) {
       await act(idIn(request), request, caller);
@@ -48,14 +46,12 @@ export function sagaRoutes(saga: ServedSaga): Route[] {
   });
 
   const place: Route = {
-    ...{
-      ...common,
-      method: 'post',
-      path,
-      operationId: `place${Name}`,
-      summary: `Place ${one}`,
-      role: 'client',
-    },
+    ...common,
+    method: 'post',
+    path,
+    operationId: `place${Name}`,
+    summary: `Place ${one}`,
+    role: 'client',
     headers: prefer,
     body: { schema: input, required: true },
     answers: {
@@ -76,14 +72,12 @@ export function sagaRoutes(saga: ServedSaga): Route[] {
   return [
     ...(canStart ? [place] : []),
     {
-      ...{
-        ...common,
-        method: 'get',
-        path,
-        operationId: `list${pascalCase(nouns)}`,
-        summary: `List ${nouns}`,
-        role: 'client',
-      },
+      ...common,
+      method: 'get',
+      path,
+      operationId: `list${pascalCase(nouns)}`,
+      summary: `List ${nouns}`,
+      role: 'client',
       query: listQuery,
       returns: pageOf(listKey),
       answers: { 200: 'A page. Pass `next` as `cursor` until it is null.' },
@@ -93,14 +87,12 @@ export function sagaRoutes(saga: ServedSaga): Route[] {
       },
     },
     {
-      ...{
-        ...common,
-        method: 'get',
-        path: `${path}/{id}`,
-        operationId: `get${Name}`,
-        summary: `Read ${one}`,
-        role: 'client',
-      },
+      ...common,
+      method: 'get',
+      path: `${path}/{id}`,
+      operationId: `get${Name}`,
+      summary: `Read ${one}`,
+      role: 'client',
       params: idInPath,
       answers: { 200: 'Its state and saga log.', 404: `No such ${noun}.` },
       handle: async (request, response) => response.json(await saga.read(idIn(request))),

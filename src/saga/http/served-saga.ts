@@ -1,10 +1,10 @@
-import type { Client } from '@temporalio/client';
+import { WorkflowUpdateRPCTimeoutOrCancelledError, type Client } from '@temporalio/client';
 import { sentenceCase } from 'change-case';
 import { longestAttemptMs, type NamedSaga } from '../client/definition.js';
 import { SagaClient, type ListFilter } from '../client/saga-client.js';
 import { SagaNotFound } from '../history/errors.js';
 import type { Resolution, Retry, Signature } from '../model/protocol.js';
-import type { SagaState } from '../model/state.js';
+import { nameOf, type SagaState } from '../model/state.js';
 import { Admission } from './admission.js';
 import type { Logger } from './logger.js';
 import { invalidFields, Problem, unavailable } from './problems.js';
@@ -45,7 +45,7 @@ export class ServedSaga {
     this.sagas = new SagaClient(options.client, definition);
     this.admission = new Admission(
       definition.maxOpen,
-      () => this.within(QUICKLY_MS, () => this.sagas.countInFlight()),
+      () => this.within(QUICKLY_MS, () => this.sagas.countInFlight({ exceptWaiting: true })),
       options.logger,
     );
   }
@@ -54,7 +54,10 @@ export class ServedSaga {
   async place(body: unknown, waitMs: number): Promise<{ isNew: boolean; state: StateBody }> {
     const { definition, options } = this;
     const input = await (definition.input ?? anyInput).parseAsync(body);
-    const { id } = anyInput.parse({ id: (input as { id?: unknown } | undefined)?.id });
+    const [given, kept] = [body, input].map((value) => (value as { id?: unknown } | undefined)?.id);
+    if (given !== undefined && kept === undefined)
+      throw new Problem(500, `The input schema of ${definition.name} drops the id. Declare id in it`);
+    const { id } = anyInput.parse({ id: kept });
     const sagaId = definition.sagaIdOf(id);
 
     // A repeat of an accepted saga adds no load, and must not be told that it was turned away.
@@ -88,7 +91,19 @@ export class ServedSaga {
   }
 
   async cancel(id: string) {
-    const answer = await this.on(id, UPDATE_MS, (sagaId) => this.sagas.cancel(sagaId));
+    const answer = await this.on(id, UPDATE_MS, (sagaId) => this.sagas.cancel(sagaId)).catch(
+      async (error: unknown) => {
+        const timedOut =
+          error instanceof WorkflowUpdateRPCTimeoutOrCancelledError || (error as Problem).status === 503;
+        const stuck =
+          timedOut &&
+          (await this.read(id)).open.find(({ step, action }) => action === 'do' && step !== 'workflow');
+        if (!stuck) throw error;
+        throw unavailable(
+          `The cancel waits for the outcome of ${nameOf(stuck)}, which may have committed the ${this.definition.noun}. Retry or resolve that step`,
+        );
+      },
+    );
     if (answer === 'committed')
       throw new Problem(409, `The ${this.definition.noun} has committed and cannot be cancelled`);
     this.log(id, 'cancel accepted');
@@ -137,7 +152,11 @@ export class ServedSaga {
   }
 
   private on<T>(id: string, ms: number, work: (sagaId: string) => Promise<T>) {
-    return this.within(ms, () => work(this.definition.sagaIdOf(id))).catch((error: unknown) => {
+    const { sagaIdOf, idPrefix } = this.definition;
+    // A saga that other code started without the prefix is listed under its whole id, and must open under it.
+    const orAsItIs = (error: unknown) =>
+      error instanceof SagaNotFound && !id.startsWith(idPrefix) ? work(id) : Promise.reject(error);
+    return this.within(ms, () => work(sagaIdOf(id)).catch(orAsItIs)).catch((error: unknown) => {
       throw error instanceof SagaNotFound
         ? new Problem(404, `There is no ${this.definition.noun} with this id`)
         : error;

@@ -14,13 +14,13 @@ export const mayAbort = (journal: Journal) =>
 export type Compensated = Partial<Entry> & { step: string };
 
 /** All that may have taken effect and can be undone, in the order in which it is undone. */
-export function undoPlan(
-  journal: Journal,
-  hasUndo: (step: string) => boolean,
-  inDoubt: string[] = [],
-): Compensated[] {
-  const attempted = entriesOf(journal).filter(
-    (entry) => entry.action === 'do' && verdictOf(entry) !== 'refused' && hasUndo(entry.step),
-  );
-  return [...attempted, ...inDoubt.map((step) => ({ step }))].reverse();
-}
+export const undoPlan = (journal: Journal, hasUndo: (step: string) => boolean): Compensated[] =>
+  entriesOf(journal)
+    .filter((entry) => entry.action === 'do' && verdictOf(entry) !== 'refused' && hasUndo(entry.step))
+    .reverse();
+
+/** A lost run reached the steps in doubt after those that history shows, so they are undone first. */
+export const withStepsInDoubt = (plan: Compensated[], inDoubt: string[]): Compensated[] => [
+  ...inDoubt.map((step) => ({ step })).reverse(),
+  ...plan,
+];

@@ -8,6 +8,7 @@ import type { SagaState } from '../model/state.js';
 import { sagaPlugin } from '../worker/plugin.js';
 import type { Steps } from '../workflow/steps.js';
 import { injectFaults, Sabotage, type Fault } from './faults.js';
+import { muteExpectedLogs } from './logs.js';
 import { startTemporal } from '../app/server/temporal-server.js';
 
 export interface SagaUnderTest extends Pick<
@@ -50,6 +51,7 @@ export async function withTrials<T>(
   use: (trial: (schedule: Schedule) => Promise<Trial>) => Promise<T>,
 ): Promise<T> {
   const { workflowType, steps, workflowsPath, workflowBundle, activities } = saga;
+  muteExpectedLogs();
   const server = saga.address ? undefined : await startTemporal();
   const connection = await NativeConnection.connect({ address: saga.address ?? server?.address });
   try {
@@ -59,7 +61,11 @@ export async function withTrials<T>(
     await sagas.prepare();
     const sabotages = new Map<string, Sabotage>();
     const worker = await Worker.create({
-      ...{ connection, taskQueue, workflowsPath, workflowBundle, activities },
+      connection,
+      taskQueue,
+      workflowsPath,
+      workflowBundle,
+      activities,
       interceptors: { activity: [injectFaults(sabotages)] },
       plugins: [sagaPlugin({ watchdogEveryMs: false })],
     });

@@ -1,5 +1,5 @@
 import { condition } from '@temporalio/workflow';
-import { undoPlan } from '../model/direction.js';
+import { undoPlan, withStepsInDoubt } from '../model/direction.js';
 import { entriesOf, isUndecided, type Entry } from '../model/journal.js';
 import { ActivityTask } from './activity-task.js';
 import { doJob, undoJob } from './jobs.js';
@@ -30,9 +30,10 @@ export async function compensate(parts: Needed) {
   const { reason, finished } = journal;
   if (!reason || finished) return;
 
-  const inDoubt = await express.recordStepsInDoubt(journal);
+  const attempted = undoPlan(journal, (step) => !!rules.step(step).undo);
+  const plan = withStepsInDoubt(attempted, await express.recordStepsInDoubt(journal));
   const compensations: Promise<void>[] = [];
-  for (const done of undoPlan(journal, (step) => !!rules.step(step).undo, inDoubt)) {
+  for (const done of plan) {
     const task = new ActivityTask(parts, undoJob(rules, done, reason), coordinator.tasks);
     const compensation = coordinator.perform(task);
     compensations.push(compensation);

@@ -1,0 +1,54 @@
+// A name that is misspelled would otherwise show only when a saga needs it, which for an undo may be never.
+import { AsyncLocalStorage } from 'node:async_hooks';
+import { runInNewContext } from 'node:vm';
+import type { WorkflowBundleOption } from '@temporalio/worker';
+import type { NamedSaga } from '../client/definition.js';
+import { SetupError } from '../model/setup-error.js';
+
+export function assertActivitiesExist(sagas: NamedSaga[], activities: object) {
+  // Temporal hands any unknown activity to one that is named `default`.
+  if ('default' in activities) return;
+  for (const { name, steps = {} } of sagas) {
+    for (const [step, { activity, undo }] of Object.entries(steps)) {
+      const missing = [activity, undo].find((wanted) => wanted !== undefined && !(wanted in activities));
+      if (missing)
+        throw new SetupError(
+          `The step ${step} of the saga ${name} needs the activity ${missing}, which the config's activities lack`,
+        );
+    }
+  }
+}
+
+export function assertWorkflowsExist(sagas: NamedSaga[], bundle: WorkflowBundleOption) {
+  const exported = 'code' in bundle ? exportsOf(bundle.code) : undefined;
+  if (!exported || exported.includes('default')) return;
+  for (const { name, workflowType } of sagas) {
+    if (!exported.includes(workflowType))
+      throw new SetupError(
+        `The saga ${name} needs the workflow ${workflowType}, but workflowsPath exports only ${exported.join(', ')}`,
+      );
+  }
+  if (!exported.includes('sagaEvent') || !exported.includes('sagaWatchdog'))
+    throw new SetupError(
+      `No alert could be sent. Add this beside your workflows: export { sagaEvent, sagaWatchdog } from 'temporal-saga/workflow'`,
+    );
+}
+
+/** The SDK has no way to ask this. Undefined for a bundle that loads only in the SDK's real sandbox. */
+function exportsOf(code: string): string[] | undefined {
+  const globals = {
+    AsyncLocalStorage,
+    TextEncoder,
+    TextDecoder,
+    URL,
+    AbortController,
+    __webpack_module_cache__: {},
+  };
+  try {
+    return runInNewContext(`${code}\n;Object.keys(__TEMPORAL__.importWorkflows())`, globals, {
+      displayErrors: false,
+    });
+  } catch {
+    return undefined;
+  }
+}
