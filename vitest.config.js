@@ -11,6 +11,8 @@ export default defineConfig({
     expect: { poll: { timeout: 45_000, interval: 50 } },
     // Tests mostly wait for servers, so more can run than there are cores.
     maxWorkers: 3,
+    // The Temporal SDK takes a second to load, so the files of a process share it.
+    isolate: false,
     maxConcurrency: 8,
   },
 });

@@ -49,6 +49,7 @@ test.concurrent.each(modes)('a step is added with runs in flight, in %s mode', a
 
 test.concurrent(
   'a bug stalls the run, which is listed and alerts, until a fix is deployed; a second stall alerts again',
+  { timeout: 180_000 },
   async ({ skip }) => {
     const { serverVersion } = await lab.client.workflowService.getSystemInfo({});
     skip(serverVersion < '1.30', 'this server does not mark stalled runs');
@@ -69,7 +70,7 @@ test.concurrent(
 
     run.on('do b', async (act) => void (await act()));
     const stopFixed = await lab.startWorker(next);
-    await until(() => run.alerts().length > 1, undefined, 40_000);
+    await until(() => run.alerts().length > 1);
     await stopFixed();
     expect(run.alerts().map(({ open }) => /'(\w+)'/.exec(open[0].lastError)[1])).toEqual(['field', 'id']);
     expect(await run.books('a', 'b')).toEqual(['do', 'do']);

@@ -4,6 +4,8 @@ const EXPECTED = /^(Activity failed|A saga needs a person)/;
 
 /** The explorer makes activities fail on purpose, and a passing test would print each failure with its stack. */
 export function muteExpectedLogs() {
+  // A runtime that the test has installed may be idle, and would then be replaced without a word.
+  if (Object.keys(Runtime.defaultOptions).length > 0) return;
   const shown = new DefaultLogger('WARN');
   const logger = new DefaultLogger(
     'WARN',
@@ -12,6 +14,6 @@ export function muteExpectedLogs() {
   try {
     Runtime.install({ logger });
   } catch {
-    // The test has installed a runtime of its own, or has used the default one already.
+    // The default runtime is in use already.
   }
 }
