@@ -7,7 +7,6 @@ import { rejectSignature } from '../model/operators.js';
 import { bounded, mistakeIn, type Policy } from '../model/policy.js';
 import {
   attributes,
-  UNFINISHED,
   updates,
   type CancelAnswer,
   type Control,
@@ -19,7 +18,7 @@ import { ON_HOLD, refOf, type SagaState, type Status } from '../model/state.js';
 import { pack, unpack } from '../model/values.js';
 import type { Steps } from '../workflow/steps.js';
 import { grpcCodeOf, orIfNotFound, SagaRejection } from '../history/errors.js';
-import { Finder, IS_WAITING, type Page } from '../history/list.js';
+import { Finder, IS_NOT_WAITING, IS_WAITING, type Page } from '../history/list.js';
 import { registerAttributes } from './namespace.js';
 import { stateOfRun } from '../history/state.js';
 import { packedArgs, readAlone, withOtherRuns } from '../history/runs.js';
@@ -177,7 +176,7 @@ export class SagaClient<W extends Workflow = Workflow> {
     const filters = [
       await this.query(),
       `ExecutionStatus = 'Running' AND ${attributes.status.name} IN ('pending', 'compensating')`,
-      ...(exceptWaiting ? [`${attributes.unfinished.name} = ${quoted(UNFINISHED.yes)}`] : []),
+      ...(exceptWaiting ? [IS_NOT_WAITING] : []),
     ];
     return countRows(this.client, filters.join(' AND '));
   }

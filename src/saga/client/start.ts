@@ -3,7 +3,7 @@ import {
   type WorkflowClient,
   type WorkflowOptions,
 } from '@temporalio/client';
-import { attributes, LIBRARY_VERSION, memoFields, UNFINISHED, type StartMemo } from '../model/protocol.js';
+import { attributes, LIBRARY_VERSION, memoFields, type StartMemo } from '../model/protocol.js';
 import type { RunHistory } from '../history/run-history.js';
 
 const pairsOf = (given: WorkflowOptions['typedSearchAttributes'] = []) =>
@@ -23,7 +23,7 @@ export async function startRun(
 ): Promise<boolean> {
   const pairs = [
     { key: attributes.status, value: 'pending' },
-    { key: attributes.unfinished, value: UNFINISHED.yes },
+    { key: attributes.unfinished, value: 'yes' },
     ...(memo.resumes ? [{ key: attributes.takesOver, value: 'yes' }] : []),
     ...pairsOf(options.typedSearchAttributes),
   ];

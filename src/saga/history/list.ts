@@ -2,7 +2,7 @@ import type { Client } from '@temporalio/client';
 import { tsToDate } from '@temporalio/common/time';
 import proto from '@temporalio/proto';
 import pMap from 'p-map';
-import { attributes, memoFields, UNFINISHED, type StartMemo } from '../model/protocol.js';
+import { attributes, memoFields, WAITING, type StartMemo } from '../model/protocol.js';
 import { statuses, type Status } from '../model/state.js';
 import { toCursor, toPageToken } from './cursor.js';
 import { attributeIn } from './decode.js';
@@ -15,8 +15,9 @@ const Execution = proto.temporal.api.enums.v1.WorkflowExecutionStatus;
 /** The search attribute that the server sets on a run whose workflow task keeps failing. */
 export const STALLED = 'TemporalReportedProblems';
 
-export const IS_UNFINISHED = `${attributes.unfinished.name} IN (${Object.values(UNFINISHED).map(quoted).join(', ')})`;
-export const IS_WAITING = `${attributes.unfinished.name} = ${quoted(UNFINISHED.waiting)} AND ExecutionStatus = 'Running'`;
+export const IS_UNFINISHED = `${attributes.unfinished.name} = 'yes'`;
+export const IS_WAITING = `${IS_UNFINISHED} AND ${attributes.reason.name} = ${quoted(WAITING)} AND ExecutionStatus = 'Running'`;
+export const IS_NOT_WAITING = `(${attributes.reason.name} IS NULL OR ${attributes.reason.name} != ${quoted(WAITING)})`;
 
 export interface SagaSummary {
   id: string;
@@ -139,6 +140,7 @@ function summaryOf(row: Row): SagaSummary {
   const stalled = !finished && running && !!attribute(STALLED);
   const stopped =
     stalled || (!finished && !running && row.status !== Execution.WORKFLOW_EXECUTION_STATUS_COMPLETED);
+  const reason = attribute(attributes.reason.name);
   const stoppedAt = stopped ? tsToDate(row.closeTime ?? row.startTime!).toISOString() : undefined;
   return {
     id: row.execution!.workflowId!,
@@ -148,10 +150,10 @@ function summaryOf(row: Row): SagaSummary {
       ? 'needs_attention'
       : ((attribute(attributes.status.name) as Status | undefined) ?? 'pending'),
     startedAt: tsToDate(row.startTime!).toISOString(),
-    reason: attribute(attributes.reason.name),
+    reason: reason === WAITING ? undefined : reason,
     since: attribute(attributes.openSince.name) ?? stoppedAt,
     stopped,
     stalled,
-    waiting: running && attribute(attributes.unfinished.name) === UNFINISHED.waiting,
+    waiting: running && reason === WAITING,
   };
 }

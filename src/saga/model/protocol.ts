@@ -8,14 +8,17 @@ export const attributes = {
   status: defineSearchAttributeKey('SagaStatus', 'KEYWORD'),
   reason: defineSearchAttributeKey('SagaReason', 'KEYWORD'),
   openSince: defineSearchAttributeKey('SagaOpenSince', 'DATETIME'),
-  // These two are set on few runs, and absent on the rest. A SQL store serves a query quickly only
-  // through one such attribute, so they keep lists from scanning every saga.
+  // These two are `yes` on few runs, and absent on the rest. A SQL store serves a query quickly only
+  // through one such equality, so they keep lists from scanning every saga.
   unfinished: defineSearchAttributeKey('SagaUnfinished', 'KEYWORD'),
   takesOver: defineSearchAttributeKey('SagaTakesOver', 'KEYWORD'),
 };
 
-/** The values of `SagaUnfinished`. */
-export const UNFINISHED = { yes: 'yes', waiting: 'waiting' };
+/**
+ * The `SagaReason` of a saga that waits for a decision, and so has no reason yet. A further attribute would
+ * have to be registered by hand on Temporal Cloud. No real reason has brackets.
+ */
+export const WAITING = '(waiting)';
 
 export const memoFields = { start: 'sagaStart', decision: 'sagaDecision' };
 

@@ -1,7 +1,7 @@
 // How a journal is shown: as a saga's state, and as its run's search attributes.
 import type { SearchAttributeUpdatePair } from '@temporalio/common';
 import { entriesOf, isHeld, type Entry, type Journal } from './journal.js';
-import { attributes, UNFINISHED } from './protocol.js';
+import { attributes, WAITING } from './protocol.js';
 import { headline, refOf, type SagaState, type Status } from './state.js';
 
 const isWaiting = (entry: Entry) => entry.outcome === 'running' && entry.waitsFor !== undefined;
@@ -42,11 +42,11 @@ export function withWorkflowOpen(state: SagaState, trouble: { since: string; las
 export function attributesOf(journal: Journal, { marksWaiting = true } = {}): SearchAttributeUpdatePair[] {
   const entries = entriesOf(journal);
   const since = (entries.find((entry) => entry.open)?.open ?? journal.blocked)?.since;
-  const unfinished = marksWaiting && entries.some(isWaiting) ? UNFINISHED.waiting : UNFINISHED.yes;
+  const waiting = marksWaiting && entries.some(isWaiting) ? WAITING : null;
   return [
     { key: attributes.status, value: statusOf(journal) },
-    { key: attributes.reason, value: journal.reason ? headline(journal.reason) : null },
+    { key: attributes.reason, value: journal.reason ? headline(journal.reason) : waiting },
     { key: attributes.openSince, value: since ? new Date(since) : null },
-    { key: attributes.unfinished, value: journal.finished ? null : unfinished },
+    { key: attributes.unfinished, value: journal.finished ? null : 'yes' },
   ];
 }
