@@ -3,6 +3,7 @@ import { AsyncLocalStorage } from 'node:async_hooks';
 import { runInNewContext } from 'node:vm';
 import type { WorkflowBundleOption } from '@temporalio/worker';
 import type { NamedSaga } from '../client/definition.js';
+import { mistakeInExports } from '../model/protocol.js';
 import { SetupError } from '../model/setup-error.js';
 
 export function assertActivitiesExist(sagas: NamedSaga[], activities: object) {
@@ -28,10 +29,8 @@ export function assertWorkflowsExist(sagas: NamedSaga[], bundle: WorkflowBundleO
         `The saga ${name} needs the workflow ${workflowType}, but workflowsPath exports only ${exported.join(', ')}`,
       );
   }
-  if (!exported.includes('sagaEvent') || !exported.includes('sagaWatchdog'))
-    throw new SetupError(
-      `No alert could be sent. Add this beside your workflows: export { sagaEvent, sagaWatchdog } from 'temporal-saga/workflow'`,
-    );
+  const mistake = mistakeInExports((name) => exported.includes(name));
+  if (mistake) throw new SetupError(mistake);
 }
 
 /** The SDK has no way to ask this. Undefined for a bundle that loads only in the SDK's real sandbox. */

@@ -235,7 +235,7 @@ export class SagaClient<W extends Workflow = Workflow> {
     const run = await this.read(id);
     if (run.stopped)
       await takeOver(this.client, run, isHeld(run.journal) ? undefined : { action: 'hold', ...signature });
-    const current = await this.read(id);
+    const current = run.stopped ? await this.read(id) : run;
     const { log } = await stateOfRun(this.client, current);
     const running = log.filter(({ outcome, error }) => outcome === 'running' && error);
     const request: Control = {

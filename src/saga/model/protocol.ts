@@ -119,3 +119,9 @@ export interface LibraryActivities {
   sagaDeliver(event: SagaEvent, eventId?: string): Promise<void>;
   sagaAlertStopped(): Promise<void>;
 }
+
+/** What to tell a user whose bundle lacks the workflows that send alerts, if it does. */
+export const mistakeInExports = (isExported: (workflowType: string) => boolean) =>
+  isExported('sagaEvent') && isExported('sagaWatchdog')
+    ? undefined
+    : `No alert could be sent. Add this beside your workflows: export { sagaEvent, sagaWatchdog } from 'temporal-saga/workflow'`;

@@ -1,6 +1,7 @@
 import { ApplicationFailure, workflowInfo } from '@temporalio/workflow';
 import { entriesOf, type Journal } from '../model/journal.js';
 import { mistakeIn, type Policy } from '../model/policy.js';
+import { mistakeInExports } from '../model/protocol.js';
 import type { Rules } from './rules.js';
 import { isExported } from './sandbox.js';
 import type { Steps } from './steps.js';
@@ -21,8 +22,5 @@ function mistakeInSaga(steps: Steps, policy: Policy): string | undefined {
     const mistake = mistakeIn(kind === 'approval' ? { timeLimitMs: timeLimitMs ?? NaN } : options);
     if (mistake) return `The step ${name}: ${mistake}`;
   }
-  if (!isExported('sagaEvent') || !isExported('sagaWatchdog')) {
-    return `No alert could be sent. Add this beside your workflows: export { sagaEvent, sagaWatchdog } from 'temporal-saga/workflow'`;
-  }
-  return mistakeIn(policy);
+  return mistakeInExports(isExported) ?? mistakeIn(policy);
 }
