@@ -1,6 +1,6 @@
 import { ApplicationFailure } from '@temporalio/common';
 import { Endpoint, resultOf, type Answer } from '../saga/service/index.js';
-import type { Call, Undo } from '../saga/worker/index.js';
+import { Pending, type Call, type Undo } from '../saga/worker/index.js';
 import { endpoints, type ServiceName } from '../shop/endpoints.js';
 import { orderIdOf } from '../shop/names.js';
 import type { Order } from '../shop/order.js';
@@ -42,6 +42,12 @@ export class ServiceClient {
   private async call<Result>(action: 'do' | 'undo', call: Call, body: object): Promise<Result> {
     const { doubt, retryAfter, ...answer } = await this.send(action, call, body);
     if (doubt === undefined) return resultOf(answer as Answer<Result>);
+    if (answer.status === 202)
+      throw new Pending({
+        checkAgainMs: delayOf(retryAfter),
+        detail: `${this.name} to finish`,
+        result: answer.body,
+      });
 
     const setting = this.name.toUpperCase();
     const hint = [401, 403, 404].includes(answer.status)

@@ -41,6 +41,13 @@ export function protocolRoutes(name: ServiceName, service: Service, db: Kysely<T
     if (!key) throw new Problem(400, 'The Idempotency-Key header is missing');
     const { orderId } = ofOrder.parse(request.body);
     const fields = service.request.parse(request.body);
+    const leftMs =
+      Date.parse(callerOf(request).sagaStartedAt ?? '') + (service.takesMs?.(fields) || NaN) - Date.now();
+    if (leftMs > 0)
+      return void response
+        .status(202)
+        .set('retry-after', `${Math.ceil(leftMs / 1000)}`)
+        .json({ status: 'processing' });
     await faults.answer('do', orderId, response, (refusal) =>
       db.transaction().execute((trx) =>
         doOnce(

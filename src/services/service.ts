@@ -6,6 +6,8 @@ import type { Tables } from './database.js';
 /** What is particular to one of the shop's services. `do` and `undo` return the entry for its books. */
 export interface Service<Request = unknown, Entry extends object = object> {
   request: z.ZodType<Request>;
+  /** For how long after its saga began the request is answered with a 202. */
+  takesMs?(request: Request): number;
   /** Throws a `Refusal` to say no. */
   do(request: Request, trx: Transaction<Tables>): Entry | Promise<Entry>;
   undo?(entry: Entry, trx: Transaction<Tables>): object | Promise<object>;

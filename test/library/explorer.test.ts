@@ -33,8 +33,8 @@ const orderSaga = {
 };
 
 test.each(modes)('the order saga survives every fault at every step and undo, in %s mode', async (mode) => {
-  // One run without a fault; eight faults at each of four steps; seven at the mail and at each of four undos.
-  expect(await exploreFaults({ ...orderSaga, policy: { mode } })).toEqual({ runs: 1 + 4 * 8 + 5 * 7 });
+  // One run without a fault; twelve faults at each of four steps; ten at the mail and at each of four undos.
+  expect(await exploreFaults({ ...orderSaga, policy: { mode } })).toEqual({ runs: 1 + 4 * 12 + 5 * 10 });
 });
 
 test.concurrent.each([

@@ -44,6 +44,9 @@ export async function startLab(dataConverter = {}) {
   return {
     client,
     events,
+    activities,
+    provider,
+    address: server.address,
     async startWorker(workflowBundle, taskQueue = 'lab', moreActivities = {}) {
       const plugins = [
         sagaPlugin({ watchdogEveryMs: 1000, onEvent: async (event) => void events.push(event) }),
@@ -56,6 +59,18 @@ export async function startLab(dataConverter = {}) {
         dataConverter,
         plugins,
         stickyQueueScheduleToStartTimeout: '1s',
+      });
+      const running = worker.run();
+      return () => (worker.shutdown(), running);
+    },
+
+    /** A worker with activities alone, and without the plugin. */
+    async startPlainWorker(taskQueue, moreActivities = {}) {
+      const worker = await Worker.create({
+        connection,
+        taskQueue,
+        activities: { ...activities, ...moreActivities },
+        dataConverter,
       });
       const running = worker.run();
       return () => (worker.shutdown(), running);
@@ -82,6 +97,8 @@ export async function startLab(dataConverter = {}) {
         calls: (name) => calls.filter((call) => call.sagaId === id && `${call.action} ${call.step}` === name),
         alerts: () => events.filter(({ sagaId }) => sagaId === id),
         stuck: () => saga.until(({ status }) => status === 'needs_attention'),
+        waits: () => saga.until(({ waiting }) => waiting.length > 0),
+        eventCount: async () => (await saga.handle.describe()).historyLength,
         start: (...args) => sagas.start(id, args),
         until: (done) => until(() => sagas.state(id), done),
         end: () => saga.until(({ finished }) => finished),

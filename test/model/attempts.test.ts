@@ -1,7 +1,8 @@
 import fc from 'fast-check';
 import { describe, expect, test } from 'vitest';
 import { afterRound, mustSettle, nextAction } from '../../src/saga/model/attempts.js';
-import { apply, entryOf, isHeld, verdictOf } from '../../src/saga/model/journal.js';
+import { apply } from '../../src/saga/model/facts.js';
+import { entryOf, isHeld, verdictOf } from '../../src/saga/model/journal.js';
 import {
   aborted,
   anyFacts,
@@ -94,13 +95,13 @@ describe('nextAction', () => {
       escalate,
     ],
   ])('for %s', (_, facts, name, rules, expected) => {
-    expect(nextAction(journalOf(facts), subject(name, rules), begin)).toEqual(expected);
+    expect(nextAction(journalOf(facts), subject(name, rules), begin, 0)).toEqual(expected);
   });
 
   test('never attempts what has a verdict, what is held, or a step that an aborted saga does not need', () =>
     holds(anyFacts, names, (facts, name) => {
       const journal = journalOf(facts);
-      if (nextAction(journal, subject(name), begin).type !== 'attempt') return;
+      if (nextAction(journal, subject(name), begin, 0).type !== 'attempt') return;
       expect(verdictOf(entryOf(journal, ref(name)))).toBeUndefined();
       expect(mustSettle(journal, ref(name)) ? isHeld(journal) : !!journal.reason).toBe(false);
     }));
@@ -109,7 +110,7 @@ describe('nextAction', () => {
     holds(anyFacts, names, fc.option(fc.constant(1), { nil: undefined }), (facts, name, maxAttempts) => {
       const journal = journalOf(facts);
       const isOwed = mustSettle(journal, ref(name)) && !verdictOf(entryOf(journal, ref(name)));
-      if (isOwed) expect(nextAction(journal, subject(name, { maxAttempts }), begin).type).not.toBe('end');
+      if (isOwed) expect(nextAction(journal, subject(name, { maxAttempts }), begin, 0).type).not.toBe('end');
     }));
 
   test('grants a limited step at most one round, and one more for each retry', () =>
@@ -117,7 +118,7 @@ describe('nextAction', () => {
       const journal = journalOf([]);
       let rounds = 0;
       for (const fact of [pivot, ...facts].filter((fact) => fact.type !== 'started')) {
-        if (nextAction(journal, subject('a', once), begin).type === 'attempt') {
+        if (nextAction(journal, subject('a', once), begin, 0).type === 'attempt') {
           rounds++;
           for (const made of [pivot, ended('a', 'unknown'), stuck('a')]) apply(journal, made);
         }

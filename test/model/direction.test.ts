@@ -1,6 +1,8 @@
 import { describe, expect, test } from 'vitest';
 import { mayAbort, undoPlan, withStepsInDoubt } from '../../src/saga/model/direction.js';
-import { apply, entriesOf, entryId, merge, verdictOf } from '../../src/saga/model/journal.js';
+import { apply } from '../../src/saga/model/facts.js';
+import { entriesOf, entryId, verdictOf } from '../../src/saga/model/journal.js';
+import { merge } from '../../src/saga/model/merge.js';
 import { rejectOutcome, resolveEndsHold } from '../../src/saga/model/operators.js';
 import { stateOf } from '../../src/saga/model/view.js';
 import {
@@ -142,8 +144,8 @@ describe("an operator's resolve", () => {
     ],
   ])('%s', (_, facts, name, request, abortCode, kind) => {
     const resolution = { step: ref(name).step, ...request };
-    expect(
-      rejectOutcome(journalOf(facts), ref(name), resolution, { isApproval: false, abortCode })?.kind,
-    ).toBe(kind);
+    expect(rejectOutcome(journalOf(facts), ref(name), resolution, { isWait: false, abortCode })?.kind).toBe(
+      kind,
+    );
   });
 });

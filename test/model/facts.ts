@@ -1,6 +1,7 @@
 // Short ways to write a journal's facts, and to make up the ones that a run could meet.
 import fc from 'fast-check';
-import { apply, newJournal } from '../../src/saga/model/journal.js';
+import { apply } from '../../src/saga/model/facts.js';
+import { newJournal } from '../../src/saga/model/journal.js';
 import { defaultPolicy } from '../../src/saga/model/policy.js';
 
 const at = '2027-01-01T00:00:00.000Z';

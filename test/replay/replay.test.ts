@@ -85,6 +85,7 @@ test.each([...orders, ...flows])('$name reads as it did in its release', async (
   const waiting = approvals.map(({ step, action, at }) => ({
     step,
     action,
+    kind: 'approval',
     since: at,
     detail: 'a decision',
   }));

@@ -4,6 +4,7 @@ import { allWithNames, withNames, type NamedSaga } from '../client/definition.js
 import { withEncryption } from '../client/encryption.js';
 import { mistakeIn } from '../model/policy.js';
 import { SetupError } from '../model/setup-error.js';
+import { withChildren } from './children.js';
 import type { AppDefinition } from './define.js';
 import { withSettings, type Settings } from './settings.js';
 
@@ -27,7 +28,7 @@ export function configure(definition: AppDefinition, settings: Settings): App {
     ...saga,
     taskQueue: withNames({ ...saga, canStart: true }).taskQueue,
   }));
-  const sagas = allWithNames(queued).map((saga) => withSettings(saga, settings));
+  const sagas = allWithNames(withChildren(queued)).map((saga) => withSettings(saga, settings));
   for (const { name, policy = {} } of sagas) {
     const mistake = mistakeIn(policy);
     if (mistake) throw new SetupError(`The policy of the saga ${name}: ${mistake}`);

@@ -6,13 +6,18 @@ import type { NamedSaga } from '../client/definition.js';
 import { mistakeInExports } from '../model/protocol.js';
 import { SetupError } from '../model/setup-error.js';
 
-export function assertActivitiesExist(sagas: NamedSaga[], activities: object) {
+/** `taskQueues` are those that the app's workers serve. */
+export function assertActivitiesExist(sagas: NamedSaga[], activities: object, taskQueues: string[]) {
   // Temporal hands any unknown activity to one that is named `default`.
   if ('default' in activities) return;
+  const isMissing = (name?: string, taskQueue?: string) =>
+    name !== undefined && !(name in activities) && (!taskQueue || taskQueues.includes(taskQueue));
   for (const { name, steps = {} } of sagas) {
-    for (const [step, { activity, undo }] of Object.entries(steps)) {
-      const missing = [activity, undo].find((wanted) => wanted !== undefined && !(wanted in activities));
-      if (missing)
+    for (const [step, { activity, undo, child, options }] of Object.entries(steps)) {
+      const missing =
+        (isMissing(activity, options.taskQueue) && activity) ||
+        (isMissing(undo, options.undo?.taskQueue ?? options.taskQueue) && undo);
+      if (missing && !child)
         throw new SetupError(
           `The step ${step} of the saga ${name} needs the activity ${missing}, which the config's activities lack`,
         );

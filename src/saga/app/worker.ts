@@ -41,7 +41,7 @@ export async function startWorkers(
   const { plugins = [], bundlerOptions, interceptors, ...given } = app.workerOptions ?? {};
   const activities = typeof app.activities === 'function' ? await app.activities({ onStop }) : app.activities;
   assertWorkflowsExist(app.sagas, workflowBundle);
-  assertActivitiesExist(app.sagas, activities);
+  assertActivitiesExist(app.sagas, activities, app.taskQueues);
   const onEvent = webhookSender({
     sagas: app.sagas,
     alertUrl: settings.ALERT_WEBHOOK_URL,

@@ -107,7 +107,7 @@ export class SagaApi {
     return formatState(this.info, state);
   }
 
-  act(id: string, action: 'cancel' | 'retry' | 'hold' | 'resolve', body: object = {}) {
+  act(id: string, action: 'cancel' | 'deliver' | 'retry' | 'hold' | 'resolve', body: object = {}) {
     return this.api.call<StateBody>(
       'POST',
       `${this.info.path}/${encodeURIComponent(id)}/${action}`,

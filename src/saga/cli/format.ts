@@ -61,7 +61,10 @@ export function formatState({ noun }: SagaInfo, state: StateBody): string {
       (item) =>
         `Open: ${item.step === 'workflow' ? 'its run' : `${item.action} ${nameOf(item)}`} since ${item.since}, ${item.lastError}`,
     ),
-    ...waiting.map((item) => `Waiting: ${nameOf(item)} since ${item.since}, for ${item.detail}`),
+    ...waiting.map(
+      (item) =>
+        `Waiting: ${item.action === 'undo' ? 'undo ' : ''}${nameOf(item)} since ${item.since}, for ${item.detail}`,
+    ),
   ].map(printable);
   const rows = log.map((entry) => [
     `${markOf(entry)} ${nameOf(entry)}`,

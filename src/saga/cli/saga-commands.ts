@@ -56,7 +56,7 @@ export function addSagaCommands(program: Command) {
     .command('list')
     .description('list sagas: unfinished ones first, then the most recently ended')
     .addOption(new Option('--status <status>').choices(statuses))
-    .option('--waiting', 'only those that wait for a decision')
+    .option('--waiting', 'only those that wait for a decision, an event or a pending step')
     .option('--limit <count>', 'how many at most', wholeNumber, 50)
     .action(async (filter) => {
       const saga = await connect();
@@ -78,6 +78,14 @@ export function addSagaCommands(program: Command) {
     });
 
   program.command('cancel <id>').description('undo a saga that has not committed').action(act('cancel'));
+
+  program
+    .command('deliver <id>')
+    .description('give an event step its value, or ask a pending step again now')
+    .requiredOption('--step <step>', 'the step')
+    .option('--item <item>', 'for a step in a loop')
+    .option('--result <json>', 'what the flow gets from an event step', jsonValue)
+    .action(act('deliver'));
 
   signed('retry [id]')
     .description('try what is open again, now')

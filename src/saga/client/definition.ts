@@ -4,7 +4,7 @@ import type { z } from 'zod';
 import { defaultPolicy, type Policy } from '../model/policy.js';
 import { SetupError } from '../model/setup-error.js';
 import type { Steps } from '../workflow/steps.js';
-import type { StartOptions } from './saga-client.js';
+import type { SagaClientOptions, StartOptions } from './saga-client.js';
 
 /** The names by which a saga is known. The defaults are shown for the name `ticket`. */
 export interface SagaNames {
@@ -44,7 +44,8 @@ export interface FieldError {
 }
 
 /** All that the API, the console, the commands, the metrics and the webhooks know of a saga. */
-export interface SagaDefinition<Input = unknown> extends Partial<SagaNames> {
+export interface SagaDefinition<Input = unknown>
+  extends Partial<SagaNames>, Pick<SagaClientOptions, 'alsoOn'> {
   /** A singular noun, such as `ticket` or `insurance-claim`. */
   name: string;
   workflowType: string;
@@ -54,7 +55,7 @@ export interface SagaDefinition<Input = unknown> extends Partial<SagaNames> {
   steps?: Steps;
   /** Recorded with each start. The settings win over it. */
   policy?: Partial<Policy>;
-  /** Sagas in flight, apart from those that wait for a decision, before the API answers 429. Default 1000. */
+  /** Sagas in flight, apart from those with something in `waiting`, before the API answers 429. Default 1000. */
   maxOpen?: number;
   /** `false`: something else starts these sagas, so there is no POST, and no default `idPrefix` or `taskQueue`. */
   canStart?: boolean;
@@ -124,7 +125,14 @@ export function allWithNames(definitions: SagaDefinition[]): NamedSaga[] {
 
 /** The longest that one attempt of a step may take, as far as the definition tells. */
 export function longestAttemptMs({ policy, steps = {} }: NamedSaga) {
-  const declared = Object.values(steps).map(({ options }) => options.timeoutMs ?? 0);
+  const declared = Object.values(steps).map(({ options }) =>
+    // A try that heartbeats is told to stop, and need not be sat out.
+    Math.max(
+      ...[options, { ...options, ...options.undo }].map((of) =>
+        Math.min(of.timeoutMs ?? 0, of.heartbeatTimeoutMs ?? Infinity),
+      ),
+    ),
+  );
   // A Node timer takes no more than 2^31 ms.
   return Math.min(2 ** 30, Math.max(policy?.timeoutMs ?? defaultPolicy.timeoutMs, ...declared));
 }

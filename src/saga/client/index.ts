@@ -1,6 +1,6 @@
 // `temporal-saga/client`: start, read and steer sagas.
 export type { Policy } from '../model/policy.js';
-export type { CancelAnswer, Resolution, Retry, SagaEvent, Signature } from '../model/protocol.js';
+export type { CancelAnswer, Delivery, Resolution, Retry, SagaEvent, Signature } from '../model/protocol.js';
 export { describeCause, hasEnded, outcomes, statuses } from '../model/state.js';
 export type {
   Intervention,

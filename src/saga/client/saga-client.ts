@@ -1,34 +1,29 @@
-import { setTimeout } from 'node:timers/promises';
 import { isDeepStrictEqual } from 'node:util';
 import { status as grpcStatus } from '@grpc/grpc-js';
 import type { Client, Workflow, WorkflowOptions } from '@temporalio/client';
-import { isHeld, isOutstanding } from '../model/journal.js';
-import { rejectSignature } from '../model/operators.js';
 import { bounded, mistakeIn, type Policy } from '../model/policy.js';
 import {
   attributes,
-  updates,
   type CancelAnswer,
-  type Control,
+  type Delivery,
   type Resolution,
   type Retry,
   type Signature,
 } from '../model/protocol.js';
-import { ON_HOLD, refOf, type SagaState, type Status } from '../model/state.js';
-import { pack, unpack } from '../model/values.js';
+import type { SagaState, Status } from '../model/state.js';
+import { unpack } from '../model/values.js';
 import type { Steps } from '../workflow/steps.js';
 import { grpcCodeOf, orIfNotFound, SagaRejection } from '../history/errors.js';
 import { Finder, IS_NOT_WAITING, IS_WAITING, type Page } from '../history/list.js';
+import { deliver } from './deliver.js';
 import { registerAttributes } from './namespace.js';
 import { stateOfRun } from '../history/state.js';
 import { packedArgs, readAlone, withOtherRuns } from '../history/runs.js';
 import { startRun } from './start.js';
-import { takeOver } from './takeover.js';
-import { sendUpdate } from './update.js';
+import { Steering } from './steering.js';
 import { countRows, quoted } from '../history/visibility.js';
 import { waitForEnd, type WaitOptions } from './wait.js';
 
-const MAX_BUSY_WAIT_MS = 90_000;
 const MAX_JUST_STARTED = 10_000;
 
 export interface SagaClientOptions<W extends Workflow = Workflow> {
@@ -36,6 +31,8 @@ export interface SagaClientOptions<W extends Workflow = Workflow> {
   workflowType: string | W;
   /** Without one, the client reads and steers the type's sagas on every task queue, but starts none. */
   taskQueue?: string;
+  /** Further task queues whose sagas it lists, as where a parent runs this type as its child. */
+  alsoOn?: string[];
   /** Recorded with each start, so changing it affects no saga in flight. */
   policy?: Partial<Policy>;
   /** The saga's declared steps. Without them, express mode undoes every step after any refusal. */
@@ -69,6 +66,7 @@ type ValueOf<W extends Workflow> = Awaited<ReturnType<W>> extends { value?: infe
 export class SagaClient<W extends Workflow = Workflow> {
   private readonly workflowType: string;
   private readonly finder: Finder;
+  private readonly steering: Steering;
   private preparing?: Promise<void>;
   /** Ids that are known to be of our workflow type, which saves a `wait` after a `start` one read. */
   private readonly justStarted = new Set<string>();
@@ -82,6 +80,7 @@ export class SagaClient<W extends Workflow = Workflow> {
     this.workflowType =
       typeof options.workflowType === 'string' ? options.workflowType : options.workflowType.name;
     this.finder = new Finder(client);
+    this.steering = new Steering(client, (id) => this.read(id));
   }
 
   /** Registers missing search attributes. Starting and listing call it themselves. */
@@ -186,85 +185,29 @@ export class SagaClient<W extends Workflow = Workflow> {
     return countRows(this.client, await this.query({ waiting: true }));
   }
 
+  /** Gives an event step its value, or makes a pending step ask again now. It may come early, twice or late. */
+  async deliver(id: string, delivery: Delivery): Promise<void> {
+    await deliver(this.client, await this.read(id), delivery, this.options.steps);
+  }
+
   /** Says `undoing` only when that is certain. Waits for a worker, and for the answer to a pivot. */
-  async cancel(id: string): Promise<CancelAnswer> {
-    for (;;) {
-      const run = await this.read(id);
-      if (run.journal.committed) return 'committed';
-      if (run.stopped) {
-        await takeOver(this.client, run);
-        continue;
-      }
-      if (run.journal.reason) return 'undoing';
-      if (run.closed) throw new SagaRejection('conflict', 'The run has ended');
-      const sent = await sendUpdate<CancelAnswer>(this.client, id, updates.cancel);
-      if (sent) return sent.answer;
-    }
+  cancel(id: string): Promise<CancelAnswer> {
+    return this.steering.cancel(id);
   }
 
   /** Tries what is open again, lifts a hold, and finishes a stopped run from its history. */
-  async retry(id: string, request: Retry = {}): Promise<void> {
-    const { unlessHeld, ...signature } = request;
-    const run = await this.read(id);
-    const { committed, finished, reason, entries } = run.journal;
-    if (unlessHeld && isHeld(run.journal) && !finished) throw new SagaRejection('conflict', ON_HOLD);
-    if (run.stopped) await takeOver(this.client, run, { action: 'retry', ...signature });
-    else if (
-      !run.closed &&
-      !finished &&
-      (committed || reason || Object.values(entries).some(isOutstanding))
-    ) {
-      await sendUpdate(this.client, id, updates.retry, request);
-    }
+  retry(id: string, request?: Retry): Promise<void> {
+    return this.steering.retry(id, request);
   }
 
   /** Stops all tries until a retry. Resolves once none is running. */
-  async hold(id: string, signature: Signature = {}): Promise<void> {
-    const busyUntil = await this.placeHold(id, signature);
-    // A call of a stopped run reports to nobody, so all that can be done is to wait out its timeout.
-    const ms = busyUntil ? Date.parse(busyUntil) - Date.now() : 0;
-    if (ms > MAX_BUSY_WAIT_MS)
-      throw new SagaRejection(
-        'conflict',
-        `It is on hold, but a call of its stopped run may go on until ${busyUntil}`,
-      );
-    if (ms > 0) await setTimeout(ms + 1);
-  }
-
-  private async placeHold(id: string, signature: Signature) {
-    const run = await this.read(id);
-    if (run.stopped)
-      await takeOver(this.client, run, isHeld(run.journal) ? undefined : { action: 'hold', ...signature });
-    const current = run.stopped ? await this.read(id) : run;
-    const { log } = await stateOfRun(this.client, current);
-    const running = log.filter(({ outcome, error }) => outcome === 'running' && error);
-    const request: Control = {
-      ...signature,
-      errors: running.map((entry) => ({ ...refOf(entry), error: entry.error })),
-    };
-    if (!(await sendUpdate(this.client, id, updates.hold, request)) && !run.stopped)
-      throw new SagaRejection('conflict', 'Nothing is open: it has finished');
-    return current.start?.resumes?.busyUntil;
+  hold(id: string, signature?: Signature): Promise<void> {
+    return this.steering.hold(id, signature);
   }
 
   /** Records that a person settled a step. With an `outcome`, it also decides an approval. */
-  async resolve(id: string, resolution: Resolution): Promise<void> {
-    const { step, item, by, result } = resolution;
-    const rejection = rejectSignature(resolution, { required: true });
-    if (rejection) throw new SagaRejection(rejection.kind, rejection.message);
-    const { stopped, journal } = await this.read(id);
-    if (stopped) {
-      const entries = Object.values(journal.entries).filter(
-        (entry) => entry.step === step && entry.item === item,
-      );
-      if (!isHeld(journal) && !entries.some(isOutstanding))
-        throw new SagaRejection('conflict', 'The run has stopped: hold or retry it first');
-      // A new run must record it, and must call nobody before that.
-      await this.placeHold(id, { by });
-    }
-    const request = { ...resolution, result: pack(this.payloadConverter, result).packed };
-    if (!(await sendUpdate(this.client, id, updates.resolve, request)))
-      throw new SagaRejection('conflict', 'Nothing is open');
+  resolve(id: string, resolution: Resolution): Promise<void> {
+    return this.steering.resolve(id, resolution);
   }
 
   private get payloadConverter() {
@@ -281,10 +224,10 @@ export class SagaClient<W extends Workflow = Workflow> {
 
   private async query({ status, waiting }: ListFilter = {}) {
     await this.prepare();
-    const { taskQueue } = this.options;
+    const { taskQueue, alsoOn = [] } = this.options;
     const filters = [
       `WorkflowType = ${quoted(this.workflowType)}`,
-      taskQueue && `TaskQueue = ${quoted(taskQueue)}`,
+      taskQueue && `TaskQueue IN (${[taskQueue, ...alsoOn].map(quoted).join(', ')})`,
       await this.finder.withStatus(status),
       waiting && IS_WAITING,
     ];

@@ -1,14 +1,15 @@
 // A run that was terminated, timed out or failed is finished by a new run under the same id.
 import { WorkflowClient, WorkflowNotFoundError, type Client, type WorkflowOptions } from '@temporalio/client';
 import type { SearchAttributePair } from '@temporalio/common';
-import { apply, type Journal } from '../model/journal.js';
+import { apply } from '../model/facts.js';
+import type { Journal } from '../model/journal.js';
 import { FOREVER_MS } from '../model/policy.js';
 import { attributes, JOURNAL_HEADER, memoFields } from '../model/protocol.js';
 import type { Intervention } from '../model/state.js';
 import { sizeOf } from '../model/values.js';
 import { attributesOf } from '../model/view.js';
 import type { RunHistory } from '../history/run-history.js';
-import { busyUntil } from '../history/state.js';
+import { lingering } from '../history/state.js';
 import { decoderFor, describeRun, readAlone } from '../history/runs.js';
 import { startRun } from './start.js';
 
@@ -81,7 +82,7 @@ async function successorOf(client: Client, run: RunHistory, request?: Omit<Inter
   const described = await client.workflow.getHandle(run.sagaId, run.runId).describe();
   const { [memoFields.decision]: _, ...ownMemo } = described.memo ?? {};
   const intervention = request && { ...request, at: new Date().toISOString() };
-  const resumes = { runId: run.runId, reason, intervention, busyUntil: await busyUntil(client, run) };
+  const resumes = { runId: run.runId, reason, intervention, ...(await lingering(client, run)) };
   const options = {
     staticSummary: await described.staticSummary(),
     staticDetails: await described.staticDetails(),

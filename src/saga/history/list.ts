@@ -16,8 +16,8 @@ const Execution = proto.temporal.api.enums.v1.WorkflowExecutionStatus;
 export const STALLED = 'TemporalReportedProblems';
 
 export const IS_UNFINISHED = `${attributes.unfinished.name} = 'yes'`;
-export const IS_WAITING = `${IS_UNFINISHED} AND ${attributes.reason.name} = ${quoted(WAITING)} AND ExecutionStatus = 'Running'`;
-export const IS_NOT_WAITING = `(${attributes.reason.name} IS NULL OR ${attributes.reason.name} != ${quoted(WAITING)})`;
+export const IS_WAITING = `${IS_UNFINISHED} AND ${attributes.reason.name} STARTS_WITH ${quoted(WAITING)} AND ExecutionStatus = 'Running'`;
+export const IS_NOT_WAITING = `(${attributes.reason.name} IS NULL OR ${attributes.reason.name} NOT STARTS_WITH ${quoted(WAITING)})`;
 
 export interface SagaSummary {
   id: string;
@@ -150,10 +150,10 @@ function summaryOf(row: Row): SagaSummary {
       ? 'needs_attention'
       : ((attribute(attributes.status.name) as Status | undefined) ?? 'pending'),
     startedAt: tsToDate(row.startTime!).toISOString(),
-    reason: reason === WAITING ? undefined : reason,
+    reason: reason?.replace(WAITING, '').trim() || undefined,
     since: attribute(attributes.openSince.name) ?? stoppedAt,
     stopped,
     stalled,
-    waiting: running && reason === WAITING,
+    waiting: running && !!reason?.startsWith(WAITING),
   };
 }

@@ -1,10 +1,21 @@
 import { defaultPayloadConverter } from '@temporalio/common';
 import { tsToDate } from '@temporalio/common/time';
 import type { temporal } from '@temporalio/proto';
-import { asReceipt, callIn, receiptInFailure } from '../model/call.js';
-import { apply, joinPages, newJournal, type Fact, type Journal } from '../model/journal.js';
-import { attributes, JOURNAL_HEADER, memoFields, type Recalled, type StartMemo } from '../model/protocol.js';
-import type { Reason, StepRef } from '../model/state.js';
+import { callIn } from '../model/call.js';
+import { apply, type Fact } from '../model/facts.js';
+import { entryOf, isPending, newJournal, type Journal } from '../model/journal.js';
+import { joinPages } from '../model/merge.js';
+import {
+  attributes,
+  JOURNAL_HEADER,
+  memoFields,
+  signals,
+  type Recalled,
+  type StartMemo,
+} from '../model/protocol.js';
+import { asReceipt, endingOfResult, receiptInFailure, type Receipt } from '../model/receipt.js';
+import { factInSignal } from '../model/signals.js';
+import { refOf, type Reason, type StepRef } from '../model/state.js';
 import { pack } from '../model/values.js';
 import { attributeIn, type ActivityOrigin, type Decoder, type Failure, type Payloads } from './decode.js';
 
@@ -15,6 +26,7 @@ export interface RunHistory {
   sagaId: string;
   runId: string;
   lastEventAt: string;
+  eventCount: number;
   journal: Journal;
   workflowType: string;
   taskQueue: string;
@@ -36,19 +48,33 @@ export interface RunHistory {
   lastTaskFailure?: { at: string; message: string };
 }
 
+interface Scheduled extends ActivityOrigin {
+  type: string;
+  ref?: StepRef;
+}
+
 const timeOf = (event: Event) => tsToDate(event.eventTime!).toISOString();
 
 export async function readHistory(sagaId: string, events: Event[], decoder: Decoder): Promise<RunHistory> {
   const run = await readStart(sagaId, events, decoder);
   const { journal } = run;
   /** By the id of the event that scheduled them. */
-  const scheduledActivities = new Map<string, ActivityOrigin & { type: string }>();
+  const scheduledActivities = new Map<string, Scheduled>();
+  const { payloadConverter } = decoder.converter;
   let recalledPages: Journal[] = [];
 
-  async function end(activity: ActivityOrigin & { type: string }, result: Payloads, failure: Failure) {
-    const { type, ...origin } = activity;
+  /** As the workflow reads the result of an activity that ran without the plugin, or was completed from outside. */
+  function plainReceipt(ref: StepRef, result: unknown, at: string): Receipt {
+    const undone = ref.action === 'undo' ? entryOf(journal, { ...ref, action: 'do' })?.outcome : undefined;
+    const attempts = isPending(entryOf(journal, ref)) ? 0 : 1;
+    return { ...refOf(ref), at, attempts, ...endingOfResult(payloadConverter, result, undone) };
+  }
+
+  async function end({ type, ref, ...origin }: Scheduled, at: string, result: Payloads, failure: Failure) {
     const [value] = await decoder.values(result, origin);
-    const receipt = failure ? receiptInFailure(await decoder.failure(failure, origin)) : asReceipt(value);
+    const receipt = failure
+      ? receiptInFailure(await decoder.failure(failure, origin))
+      : (asReceipt(value, ref) ?? (ref && plainReceipt(ref, value, at)));
     if (receipt) apply(journal, { type: 'ended', receipt });
     if (type === 'sagaRemember' && value) apply(journal, { type: 'inDoubt', steps: value as string[] });
     if (type !== 'sagaRecall' || !value) return;
@@ -69,32 +95,48 @@ export async function readHistory(sagaId: string, events: Event[], decoder: Deco
       workflowPropertiesModifiedEventAttributes: modified,
       upsertWorkflowSearchAttributesEventAttributes: upserted,
       workflowTaskFailedEventAttributes: taskFailed,
+      workflowExecutionSignaledEventAttributes: signal,
     } = event;
 
     if (scheduled) {
       const origin = { activityId: scheduled.activityId!, isLocal: false };
-      scheduledActivities.set(String(event.eventId), { ...origin, type: scheduled.activityType!.name! });
-      const args = await decoder.values(scheduled.input, origin);
+      // The start of an activity whose arguments hold no call is in a decision, just before this event.
+      const announced = run.activities.get(origin.activityId);
+      const args = announced ? [] : await decoder.values(scheduled.input, origin);
       const call = callIn(args);
+      const ref = announced ?? (call && refOf(call));
+      scheduledActivities.set(String(event.eventId), { ...origin, type: scheduled.activityType!.name!, ref });
       if (!call) continue;
       run.activities.set(origin.activityId, call);
       const input =
-        call.action === 'do' ? pack(decoder.converter.payloadConverter, args[0]).packed : undefined;
+        call.action === 'undo'
+          ? undefined
+          : call.positional
+            ? call.input
+            : pack(payloadConverter, args[0]).packed;
       apply(journal, { type: 'started', ref: call, at: timeOf(event), input, pivot: call.pivot });
     } else if (completed ?? failed) {
       const activity = scheduledActivities.get(String((completed ?? failed)!.scheduledEventId))!;
-      await end(activity, completed?.result, failed?.failure);
+      await end(activity, timeOf(event), completed?.result, failed?.failure);
     } else if (marker?.markerName === 'core_local_activity') {
       const { activity_id: activityId, activity_type: type } = defaultPayloadConverter.fromPayload<{
         activity_id: string;
         activity_type: string;
       }>(marker.details!.data!.payloads![0]!);
-      await end({ activityId, isLocal: true, type }, marker.details?.result, marker.failure);
+      await end({ activityId, isLocal: true, type }, timeOf(event), marker.details?.result, marker.failure);
     } else if (modified) {
       const decision = await decoder.value<Fact>(modified.upsertedMemo?.fields?.[memoFields.decision]);
-      // Only an approval records its own start, and version 1 did not say what it waits for.
-      if (decision)
-        apply(journal, decision.type === 'started' ? { waitsFor: 'a decision', ...decision } : decision);
+      if (decision?.type === 'started' && decision.activityId)
+        run.activities.set(decision.activityId, decision.ref);
+      // Version 1 recorded the start only of an approval, and did not say so.
+      else if (decision?.type === 'started')
+        decision.wait ??= { kind: 'approval', since: decision.at, detail: 'a decision' };
+      if (decision) apply(journal, decision);
+    } else if (signal && Object.values(signals).includes(signal.signalName!)) {
+      // The workflow drops a signal that it cannot decode.
+      const [payload] = await decoder.values(signal.input).catch(() => []);
+      const fact = factInSignal(signal.signalName!, payload, timeOf(event));
+      if (fact) apply(journal, fact);
     } else if (upserted) {
       const unfinished = upserted.searchAttributes?.indexedFields?.[attributes.unfinished.name];
       if (unfinished && !attributeIn(unfinished)) apply(journal, { type: 'finished' });
@@ -139,6 +181,7 @@ async function readStart(sagaId: string, events: Event[], decoder: Decoder): Pro
     sagaId,
     runId: started.originalExecutionRunId!,
     lastEventAt: timeOf(events.at(-1)!),
+    eventCount: events.length,
     journal,
     workflowType: started.workflowType!.name!,
     taskQueue: started.taskQueue!.name!,

@@ -1,8 +1,10 @@
 import type { Client } from '@temporalio/client';
+import { ApplicationFailure } from '@temporalio/common';
 import { optionalTsToMs } from '@temporalio/common/time';
 import proto from '@temporalio/proto';
-import { receiptInFailure } from '../model/call.js';
-import { apply, entryOf, isHeld } from '../model/journal.js';
+import { apply } from '../model/facts.js';
+import { entryOf, isHeld } from '../model/journal.js';
+import { endingOfError, receiptInFailure, unknownBecause } from '../model/receipt.js';
 import { describeCause, type SagaState } from '../model/state.js';
 import { unpackResults } from '../model/values.js';
 import { stateOf, withWorkflowOpen } from '../model/view.js';
@@ -24,7 +26,7 @@ export async function stateOfRun(client: Client, run: RunHistory): Promise<SagaS
 const endState = async (_client: Client, run: RunHistory) => stateOf(run.journal);
 
 async function stoppedState(client: Client, run: RunHistory) {
-  const isBusy = isHeld(run.journal) && isAhead(await busyUntil(client, run));
+  const isBusy = isHeld(run.journal) && isAhead((await lingering(client, run)).busyUntil);
   apply(run.journal, { type: 'abandoned' });
   const state = withHold(stateOf(run.journal), isBusy);
   return withWorkflowOpen(state, { since: run.stopped!.at, lastError: describeCause(run.stopped!) });
@@ -40,15 +42,17 @@ async function liveState(client: Client, run: RunHistory) {
     const ref = run.activities.get(activityId);
     if (!ref) continue;
     const failure = await decoder.remark(pending.lastFailure, { activityId, isLocal: false });
-    const error =
-      failure && (receiptInFailure(failure)?.error ?? { code: 'no_answer', detail: failure.message });
+    const last =
+      failure instanceof ApplicationFailure
+        ? (receiptInFailure(failure) ?? endingOfError(decoder.converter.payloadConverter, failure))
+        : failure && unknownBecause('no_answer', failure.message);
     // Between attempts, the number is that of the next one.
     const isWaiting = pending.state === PendingActivityState.PENDING_ACTIVITY_STATE_SCHEDULED;
     apply(run.journal, {
       type: 'attempted',
       ref,
       attempts: (pending.attempt ?? 1) - Number(isWaiting),
-      error,
+      last,
     });
   }
   const isCalling = [...run.activities.values()].some(
@@ -69,14 +73,28 @@ const withHold = (state: SagaState, isBusy: boolean): SagaState =>
 
 const isAhead = (time?: string) => time !== undefined && Date.parse(time) > Date.now();
 
-/** When the last call of a stopped run will have timed out, if that is still to come. Nobody hears it end. */
-export async function busyUntil(client: Client, run: RunHistory): Promise<string | undefined> {
-  const { pendingActivities } = await describeRun(client, run.sagaId, run.runId);
-  const ends = pendingActivities
+/**
+ * Nobody hears a call of a stopped run end. By `busyUntil` each has timed out, and by `quietAt` those that
+ * heartbeat have been told to stop. Either is absent if it has passed.
+ */
+export async function lingering(client: Client, run: RunHistory) {
+  const { pendingActivities, workflowExecutionInfo } = await describeRun(client, run.sagaId, run.runId);
+  const ms = (time: Parameters<typeof optionalTsToMs>[0]) => optionalTsToMs(time) ?? 0;
+  const calls = pendingActivities
     .filter(({ state }) => state !== PendingActivityState.PENDING_ACTIVITY_STATE_SCHEDULED)
     .map(({ lastStartedTime, activityOptions }) => {
-      const startedAt = optionalTsToMs(lastStartedTime) ?? 0;
-      return new Date(startedAt + (optionalTsToMs(activityOptions?.startToCloseTimeout) ?? 0)).toISOString();
+      const heartbeatMs = ms(activityOptions?.heartbeatTimeout);
+      const timesOutAt = ms(lastStartedTime) + ms(activityOptions?.startToCloseTimeout);
+      const toldAt = heartbeatMs ? ms(workflowExecutionInfo?.closeTime) + heartbeatMs : Infinity;
+      return { heartbeatMs, endsAt: new Date(Math.min(timesOutAt, toldAt)).toISOString() };
     });
-  return [...ends, run.start?.resumes?.busyUntil].filter(isAhead).sort().at(-1);
+  const latest = (of: typeof calls, inherited?: string) =>
+    [...of.map(({ endsAt }) => endsAt), inherited].filter(isAhead).sort().at(-1);
+  return {
+    busyUntil: latest(calls, run.start?.resumes?.busyUntil),
+    quietAt: latest(
+      calls.filter(({ heartbeatMs }) => heartbeatMs),
+      run.start?.resumes?.quietAt,
+    ),
+  };
 }

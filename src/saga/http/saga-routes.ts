@@ -6,6 +6,7 @@ import type { Caller } from './access.js';
 import type { Route } from './route.js';
 import {
   anyInput,
+  delivery,
   idInPath,
   listQuery,
   pageOf,
@@ -105,6 +106,16 @@ export function sagaRoutes(saga: ServedSaga): Route[] {
         answers: { 202: 'It is certain to be undone.', 409: 'It has committed.' },
       },
       (id) => saga.cancel(id),
+    ),
+    action(
+      'deliver',
+      {
+        summary: 'Give an event its value, or ask a pending step again now',
+        role: 'client',
+        body: { schema: delivery, required: true },
+        answers: { 202: 'Taken. One that comes twice or late changes nothing.' },
+      },
+      (id, request) => saga.deliver(id, delivery.parse(request.body)),
     ),
     action(
       'retry',

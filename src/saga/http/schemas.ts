@@ -1,5 +1,5 @@
 import { z } from 'zod';
-import { outcomes, statuses, type SagaState } from '../model/state.js';
+import { outcomes, statuses, waitKinds, type SagaState } from '../model/state.js';
 
 const remark = z.string().trim().min(1).max(2000);
 const verdict = z.enum(['done', 'refused']);
@@ -59,13 +59,20 @@ export const retry = signature.extend({
     .meta({ description: 'Answers 409 for a saga on hold, and leaves it so.' }),
 });
 
-export const resolution = z.strictObject({
+const stepNamed = z.strictObject({
   step: z.string().min(1).max(200),
   item: z
     .union([z.string(), z.int()])
     .transform(String)
     .optional()
     .meta({ description: 'For a step in a loop.' }),
+});
+
+export const delivery = stepNamed.extend({
+  result: z.unknown().optional().meta({ description: 'What the flow gets from an event step.' }),
+});
+
+export const resolution = stepNamed.extend({
   outcome: verdict
     .optional()
     .meta({ description: 'For an approval, or a step whose outcome decides the direction.' }),
@@ -98,7 +105,15 @@ export const sagaState = z.object({
   holding: z.literal(true).optional().meta({ description: 'On hold, but a call may still be running.' }),
   reason: cause.extend({ step: z.string().optional(), item: z.string().optional() }).optional(),
   open: z.array(z.object({ ...stepRef, since: time, lastError: z.string() })),
-  waiting: z.array(z.object({ ...stepRef, since: time, detail: z.string() })),
+  waiting: z.array(
+    z.object({
+      ...stepRef,
+      kind: z.enum(waitKinds),
+      since: time,
+      detail: z.string(),
+      result: z.unknown().optional(),
+    }),
+  ),
   log: z.array(
     z.object({
       ...stepRef,

@@ -3,7 +3,7 @@ import { sentenceCase } from 'change-case';
 import { longestAttemptMs, type NamedSaga } from '../client/definition.js';
 import { SagaClient, type ListFilter } from '../client/saga-client.js';
 import { SagaNotFound } from '../history/errors.js';
-import type { Resolution, Retry, Signature } from '../model/protocol.js';
+import type { Delivery, Resolution, Retry, Signature } from '../model/protocol.js';
 import { nameOf, type SagaState } from '../model/state.js';
 import { Admission } from './admission.js';
 import type { Logger } from './logger.js';
@@ -107,6 +107,10 @@ export class ServedSaga {
     if (answer === 'committed')
       throw new Problem(409, `The ${this.definition.noun} has committed and cannot be cancelled`);
     this.log(id, 'cancel accepted');
+  }
+
+  deliver(id: string, delivery: Delivery) {
+    return this.on(id, UPDATE_MS, (sagaId) => this.sagas.deliver(sagaId, delivery));
   }
 
   retry(id: string, request: Retry) {

@@ -1,11 +1,20 @@
 // When a step or a compensation is attempted, retried, or escalated to a person. Pure functions of the journal.
-import type { Receipt } from './call.js';
-import { entryOf, isHeld, isUndecided, verdictOf, type Journal } from './journal.js';
-import type { StepPolicy } from './policy.js';
+import type { Poll } from './call.js';
+import { entryOf, isHeld, isPending, isUndecided, verdictOf, type Journal } from './journal.js';
+import { FOREVER_MS, type StepPolicy } from './policy.js';
 import { CUT_OFF_BY_RESET } from './protocol.js';
+import { unknownBecause, type Ending, type Receipt } from './receipt.js';
 import { describeCause, type Cause, type StepRef } from './state.js';
 
 const MAX_INTERVAL_MS = 60_000;
+/** Each piece of news about a pending step writes history. After this many, only its answer does. */
+const MAX_POLL_ROUNDS = 20;
+
+const keyExpired = unknownBecause(
+  'key_expired',
+  'the provider may have forgotten the key, so no call is safe. Look it up there, and resolve the step',
+  'person',
+);
 
 /** A step or a compensation, with the rules for its attempts. */
 export interface Subject {
@@ -15,6 +24,9 @@ export interface Subject {
   version: number;
   /** The attempts declared on the step. Only an operator's retry grants more. */
   maxAttempts?: number;
+  /** The `pendingLimitMs` declared on the step. Without it, the deadline limits a step that may give up. */
+  maxPendingMs?: number;
+  keyLifetimeMs?: number;
   /** Its first attempt is a local activity. */
   local?: boolean;
   /** Its input is in no history, so only a person can settle it. */
@@ -30,6 +42,10 @@ export interface Round {
   intervalMs: number;
   /** The wait before its first attempt. */
   waitMs?: number;
+  /** It asks after a pending step, and a further `Pending` does not end it. */
+  poll?: Poll;
+  /** The time after which Temporal starts none of its attempts. */
+  endsAt?: number;
 }
 
 export type Action =
@@ -39,6 +55,8 @@ export type Action =
   | { type: 'attempt'; round?: Round; lastError?: string }
   /** Call a person, and make no attempt until an operator acts. */
   | { type: 'escalate'; lastError: string; onlyHeld?: true }
+  /** Take this as the answer, without a call. */
+  | { type: 'conclude'; ending: Ending }
   | { type: 'end' };
 
 /** Whether it may not give up: a compensation, a step after the commit, or one that decides the direction. */
@@ -61,37 +79,81 @@ export function isLimited(journal: Journal, { ref, version, maxAttempts }: Subje
 const isExhausted = (journal: Journal, subject: Subject) =>
   isLimited(journal, subject) && !!entryOf(journal, subject.ref)?.tried;
 
+/** When the provider may have forgotten the key that a call depends on. */
+function keyExpiresAt(journal: Journal, { ref, keyLifetimeMs = Infinity }: Subject, now: number) {
+  const step = entryOf(journal, { ...ref, action: 'do' });
+  // The undo of a step that gave no answer has only the step's key to find the effect by.
+  const firstAt = (step?.outcome === 'done' ? entryOf(journal, ref) : step)?.firstAt;
+  return (firstAt ? Date.parse(firstAt) : now) + keyLifetimeMs;
+}
+
+/** When it will have been pending for too long. */
+function overdueAt(journal: Journal, { ref, policy, maxPendingMs = Infinity }: Subject) {
+  const entry = entryOf(journal, ref);
+  const limitMs = mustSettle(journal, ref) ? policy.pendingLimitMs : maxPendingMs;
+  return isPending(entry) ? Date.parse(entry!.polls!.since) + limitMs : Infinity;
+}
+
+/** The next time at which the decision changes by itself. */
+export function nextLimitAt(journal: Journal, subject: Subject, now: number) {
+  const isEscalated = entryOf(journal, subject.ref)?.open;
+  return Math.min(keyExpiresAt(journal, subject, now), isEscalated ? Infinity : overdueAt(journal, subject));
+}
+
 /** What to do now. `planned` is what was decided before the wait that has just ended. */
 export function nextAction(
   journal: Journal,
   subject: Subject,
   planned: Action,
-): Exclude<Action, { type: 'begin' | 'attempt' }> | { type: 'attempt'; round: Round } {
+  now: number,
+): Exclude<Action, { type: 'begin' | 'attempt' }> | { type: 'attempt'; round: Round; lastError?: string } {
   const { ref } = subject;
-  const lastError = describe(entryOf(journal, ref)?.error);
+  const entry = entryOf(journal, ref);
+  const lastError = describe(entry?.error);
   const isBound = mustSettle(journal, ref);
   if (isObsolete(journal, ref)) return { type: 'end' };
+  if (now >= keyExpiresAt(journal, subject, now))
+    return entry?.error?.code === keyExpired.error!.code
+      ? { type: 'escalate', lastError }
+      : { type: 'conclude', ending: keyExpired };
   if (isExhausted(journal, subject)) return isBound ? { type: 'escalate', lastError } : { type: 'end' };
   if (isHeld(journal) && isBound)
     return { type: 'escalate', lastError: 'held by an operator', onlyHeld: true };
   if (subject.inputLost) return { type: 'escalate', lastError };
 
   const round = (planned.type === 'attempt' && planned.round) || firstRound(journal, subject);
+  if (now >= overdueAt(journal, subject)) {
+    const lastError = `still_pending: it has waited since ${entry!.polls!.since} for ${entry!.wait!.detail}`;
+    return isBound ? { type: 'attempt', round, lastError } : { type: 'end' };
+  }
   const isLocal = planned.type === 'begin' && subject.local && !isBound;
   return { type: 'attempt', round: isLocal ? { ...round, local: true, attempts: 1 } : round };
+}
+
+export interface RoundEnd {
+  round: Round;
+  receipt: Receipt;
+  interrupted: boolean;
+  /** Its next attempt would have started after its `endsAt`. */
+  isOutOfTime?: boolean;
 }
 
 /** What to plan once a round has ended, and its receipt is in the journal. */
 export function afterRound(
   journal: Journal,
   subject: Subject,
-  { round, receipt, interrupted }: { round: Round; receipt: Receipt; interrupted: boolean },
+  { round, receipt, interrupted, isOutOfTime }: RoundEnd,
 ): Action {
   const { ref, policy } = subject;
   const lastError = describe(receipt.error);
   const isBound = mustSettle(journal, ref);
   if (verdictOf(entryOf(journal, ref))) return { type: 'end' };
   if (receipt.halt === 'person' || (receipt.halt && isBound)) return { type: 'escalate', lastError };
+  // A check that fails is followed by a fresh set of tries. Every wait is cut short at `nextLimitAt`.
+  if (isOutOfTime || receipt.pending || (round.poll && !receipt.halt)) {
+    const waitMs = isOutOfTime ? FOREVER_MS : (receipt.retryAfterMs ?? policy.retryIntervalMs);
+    return { type: 'attempt', round: { ...firstRound(journal, subject), waitMs: interrupted ? 0 : waitMs } };
+  }
   if (isExhausted(journal, subject) || interrupted || receipt.error?.code === CUT_OFF_BY_RESET)
     return { type: 'attempt' };
 
@@ -110,6 +172,11 @@ export function afterRound(
 }
 
 function firstRound(journal: Journal, { ref, policy, maxAttempts }: Subject): Round {
+  const entry = entryOf(journal, ref);
+  if (isPending(entry)) {
+    const poll = entry!.polls!.rounds < MAX_POLL_ROUNDS ? 'untilNews' : 'untilAnswer';
+    return { poll, intervalMs: policy.retryIntervalMs };
+  }
   const byPolicy = ref.action === 'undo' || journal.committed ? policy.undoAttempts : policy.stepAttempts;
   return { attempts: maxAttempts ?? byPolicy, intervalMs: policy.retryIntervalMs };
 }

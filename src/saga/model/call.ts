@@ -1,5 +1,4 @@
-import { ApplicationFailure } from '@temporalio/common';
-import type { Cause, StepRef } from './state.js';
+import type { StepRef } from './state.js';
 
 /** The last argument of every step's activity. */
 export interface Call extends StepRef {
@@ -18,7 +17,21 @@ export interface Call extends StepRef {
   pivot?: true;
   /** The run that scheduled this call. Never make it part of a key. */
   scheduledBy?: string;
+  /** Set once an earlier call has thrown `Pending`, with that call's `result`. */
+  pending?: { since: string; result?: unknown };
 }
+
+/** A call as it is stored in history, with what only the worker's plugin reads. */
+export interface SentCall extends Call {
+  refusedBy?: string[];
+  poll?: Poll;
+  /** The arguments before this one are the activity's own, and `input` is what they were made from. */
+  positional?: true;
+  input?: unknown;
+}
+
+/** What ends a round that asks after a pending step: any news, or only its final answer. */
+export type Poll = 'untilNews' | 'untilAnswer';
 
 /** The only argument of an undo. An undo that cannot work with what it gets throws `NeedsPerson`. */
 export interface Undo<Input = unknown, Result = unknown> extends Call {
@@ -27,18 +40,6 @@ export interface Undo<Input = unknown, Result = unknown> extends Call {
   /** Absent only in express mode, for a step that a lost run may have reached. */
   input?: Input;
   result?: Result;
-}
-
-/** How a round of tries ended. The worker writes it as the activity's result, or into its failure. */
-export interface Receipt extends StepRef {
-  outcome: 'done' | 'refused' | 'unknown';
-  at: string;
-  attempts: number;
-  result?: unknown;
-  error?: Cause;
-  /** Further tries are futile. With `person`, not even the undo is safe. */
-  halt?: 'tries' | 'person';
-  retryAfterMs?: number;
 }
 
 /** Encoded, so that a key fits in an HTTP header and no two steps share one. */
@@ -57,16 +58,20 @@ export function partsOf(key: string): { sagaId: string; step: string; item?: str
 }
 
 /** The call behind an activity's arguments, if the activity is a saga step. */
-export function callIn(args: unknown[]): Call | undefined {
+export function callIn(args: unknown[]): SentCall | undefined {
   const last = args.at(-1) as Partial<Call> | undefined;
   return last?.key && last.sagaId && last.step && last.action ? (last as Call) : undefined;
 }
 
-export function asReceipt(value: unknown): Receipt | undefined {
-  const receipt = value as Partial<Receipt> | undefined;
-  return receipt?.step && receipt.action && receipt.outcome && receipt.at ? (value as Receipt) : undefined;
-}
+const UNDO_SUFFIX = '/undo';
 
-export function receiptInFailure(failure: unknown): Receipt | undefined {
-  return failure instanceof ApplicationFailure ? asReceipt(failure.details?.[0]) : undefined;
+/** An activity with its own arguments on another task queue gets no call, so its id carries the key. */
+export const activityIdOf = ({ key, action }: Call) => (action === 'do' ? key : key + UNDO_SUFFIX);
+
+/** The call behind an id that `activityIdOf` made in this workflow. */
+export function callBehind(activityId: string, workflowId?: string): Call | undefined {
+  const action = activityId.endsWith(UNDO_SUFFIX) ? 'undo' : 'do';
+  const key = action === 'do' ? activityId : activityId.slice(0, -UNDO_SUFFIX.length);
+  const parts = partsOf(key);
+  return parts && parts.sagaId === workflowId ? { ...parts, key, action } : undefined;
 }

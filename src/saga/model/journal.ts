@@ -1,17 +1,6 @@
-// A saga's state is a fold over facts. The workflow folds them as they happen and the client folds them
-// out of event history, both with `apply`, so the two cannot disagree. Nothing else changes a journal.
-// Journals and facts are stored in histories, so their fields and values keep their spelling.
-import type { Receipt } from './call.js';
+// What is known of a saga. Journals are stored in histories, so their fields and values keep their spelling.
 import type { StartMemo } from './protocol.js';
-import {
-  describeCause,
-  refOf,
-  type Cause,
-  type Intervention,
-  type LogEntry,
-  type Reason,
-  type StepRef,
-} from './state.js';
+import type { Intervention, LogEntry, Reason, StepRef, Wait } from './state.js';
 
 /** What is known of one step, or of its compensation. */
 export interface Entry extends LogEntry {
@@ -22,8 +11,12 @@ export interface Entry extends LogEntry {
   doubted?: true;
   /** It has been attempted since an operator last asked for a retry. */
   tried?: boolean;
-  /** While it runs, it calls nobody and waits for this. */
-  waitsFor?: string;
+  /** When its first attempt was scheduled. */
+  firstAt?: string;
+  /** What it waits for, as long as it is running. */
+  wait?: Wait;
+  /** When it first answered `Pending`, and how many rounds have asked after it since. */
+  polls?: { since: string; rounds: number };
   /** It has been escalated to a person. `onlyHeld`: for no other reason than a hold. */
   open?: { since: string; lastError: string; onlyHeld?: boolean };
 }
@@ -46,30 +39,11 @@ export interface Journal {
   express?: boolean;
   /** Those steps, once a run has worked them out. */
   inDoubt?: string[];
+  /** What was delivered to steps that have no verdict yet, by their entry ids. */
+  delivered?: Record<string, { result?: unknown }>;
   /** The latest retry or hold, or the resolve that ended a hold. `unlogged` until an entry shows it. */
   control?: Intervention & { unlogged?: boolean };
 }
-
-export type Fact =
-  /** A round of attempts began, or a wait. */
-  | { type: 'started'; ref: StepRef; at: string; input?: unknown; pivot?: true; waitsFor?: string }
-  /** What the server says of a round that is under way. History learns it only when the round ends. */
-  | { type: 'attempted'; ref: StepRef; attempts: number; error?: Cause }
-  | { type: 'ended'; receipt: Receipt }
-  /** The entry was escalated to a person. */
-  | { type: 'stuck'; ref: StepRef; at: string; lastError: string; onlyHeld?: boolean }
-  /** An operator asked for a retry or a hold. */
-  | { type: 'controlled'; intervention: Intervention }
-  | { type: 'resolved'; ref: StepRef; intervention: Intervention; result?: unknown; endsHold?: boolean }
-  | { type: 'aborted'; reason: Reason }
-  | { type: 'committed' }
-  | { type: 'finished' }
-  /** The run closed, so nobody waits for its running steps any more. */
-  | { type: 'abandoned' }
-  /** The run read what the id's other runs did, or could not. */
-  | { type: 'recalled'; journal: Journal }
-  | { type: 'blocked'; at: string; lastError: string }
-  | { type: 'inDoubt'; steps: string[] };
 
 /** A run's journal before its first fact. */
 export const newJournal = (start?: StartMemo, startedAt?: string): Journal => ({
@@ -105,135 +79,9 @@ export const isUndecided = (entry: Entry | undefined) =>
 export const isOutstanding = (entry: Entry) =>
   isUndecided(entry) || (entry.role === 'owed' && !verdictOf(entry));
 
+export const waitOf = (entry: Entry | undefined) => (entry?.outcome === 'running' ? entry.wait : undefined);
+
+/** Whether its last answer was `Pending`. */
+export const isPending = (entry: Entry | undefined) => waitOf(entry)?.kind === 'pending';
+
 export const isHeld = (journal: Journal) => journal.control?.action === 'hold';
-
-export function apply(journal: Journal, fact: Fact): void {
-  if (journal.finished) return;
-  switch (fact.type) {
-    case 'started':
-      return change(journal, fact.ref, fact.at, (entry) => {
-        const { at, input, waitsFor } = fact;
-        Object.assign(entry, { outcome: 'running', at, input, waitsFor, tried: true });
-        if (fact.pivot) entry.role ??= 'pivot';
-      });
-    case 'attempted': {
-      const entry = entryOf(journal, fact.ref);
-      if (entry?.outcome !== 'running') return;
-      entry.attempts += fact.attempts;
-      return noteError(entry, fact.error ?? entry.error);
-    }
-    case 'ended':
-      return change(journal, fact.receipt, fact.receipt.at, (entry) => {
-        const { outcome, at, attempts, result, error, halt } = fact.receipt;
-        Object.assign(entry, { outcome, at, result, attempts: entry.attempts + attempts, tried: true });
-        if (halt === 'person') entry.doubted = true;
-        noteError(entry, error);
-      });
-    case 'stuck':
-      return change(journal, fact.ref, fact.at, (entry) => {
-        entry.open ??= { since: fact.at, lastError: fact.lastError, onlyHeld: fact.onlyHeld };
-      });
-    case 'resolved':
-      return change(journal, fact.ref, fact.intervention.at, (entry) => {
-        Object.assign(entry, { outcome: 'resolved', at: fact.intervention.at, result: fact.result });
-        sign(entry, fact.intervention);
-        if (fact.endsHold) journal.control = fact.intervention;
-      });
-    case 'controlled':
-      return control(journal, fact.intervention);
-    case 'aborted':
-      journal.reason ??= fact.reason;
-      return;
-    case 'committed':
-    case 'finished':
-      journal[fact.type] = true;
-      return;
-    case 'abandoned':
-      for (const entry of entriesOf(journal)) if (entry.outcome === 'running') entry.outcome = 'unknown';
-      journal.blocked = undefined;
-      return;
-    case 'recalled':
-      Object.assign(journal, merge(fact.journal, journal), { blocked: undefined });
-      return;
-    case 'blocked':
-      journal.blocked = { since: fact.at, lastError: fact.lastError };
-      return;
-    case 'inDoubt':
-      journal.inDoubt = fact.steps;
-  }
-}
-
-/** Changes an entry, made if need be. The first verdict stands. */
-function change(journal: Journal, ref: StepRef, at: string, edit: (entry: Entry) => void) {
-  const role = ref.action === 'undo' || journal.committed ? 'owed' : undefined;
-  const entry = (journal.entries[entryId(ref)] ??= {
-    ...refOf(ref),
-    outcome: 'unknown',
-    at,
-    attempts: 0,
-    role,
-  });
-  if (verdictOf(entry)) return;
-  if (journal.control?.unlogged) {
-    const { unlogged, ...intervention } = journal.control;
-    sign(entry, intervention);
-    journal.control = intervention;
-  }
-  edit(entry);
-  const verdict = verdictOf(entry);
-  if (verdict) delete entry.open;
-  if (verdict === 'done' && entry.role === 'pivot') journal.committed = true;
-}
-
-function control(journal: Journal, intervention: Intervention) {
-  const outstanding = entriesOf(journal).filter(isOutstanding);
-  for (const entry of outstanding) {
-    sign(entry, intervention);
-    // A retry grants new attempts only to what the operator saw waiting for a person.
-    if (!entry.open || intervention.action !== 'retry') continue;
-    if (entry.outcome !== 'running') entry.tried = false;
-    if (entry.open.onlyHeld) delete entry.open;
-  }
-  journal.control = { ...intervention, unlogged: outstanding.length === 0 };
-}
-
-function noteError(entry: Entry, error?: Cause) {
-  entry.error = error;
-  if (entry.open && error) entry.open.lastError = describeCause(error);
-}
-
-function sign(entry: Entry, intervention: Intervention) {
-  (entry.interventions ??= []).push(intervention);
-}
-
-/** One journal out of two runs of the same saga. */
-export function merge(earlier: Journal, later: Journal): Journal {
-  if (earlier.finished) return earlier;
-  const entries = { ...earlier.entries };
-  for (const [id, entry] of Object.entries(later.entries)) {
-    const known = entries[id];
-    if (verdictOf(known)) continue;
-    entries[id] = verdictOf(entry)
-      ? entry
-      : { ...known, ...entry, open: entry.open ?? known?.open, tried: entry.tried || known?.tried };
-  }
-  const committed = earlier.committed || later.committed;
-  return {
-    entries,
-    committed,
-    finished: later.finished,
-    reason: committed ? undefined : (earlier.reason ?? later.reason),
-    startedAt: earlier.startedAt ?? later.startedAt,
-    sagaStartedAt: earlier.sagaStartedAt ?? later.sagaStartedAt,
-    firstArgs: earlier.firstArgs ?? later.firstArgs,
-    express: earlier.express || later.express,
-    inDoubt: earlier.inDoubt ?? later.inDoubt,
-    control: (earlier.control?.at ?? '') > (later.control?.at ?? '') ? earlier.control : later.control,
-  };
-}
-
-/** One journal out of its pages. */
-export const joinPages = (pages: Journal[]): Journal => ({
-  ...pages.at(-1)!,
-  entries: Object.assign({}, ...pages.map(({ entries }) => entries)),
-});

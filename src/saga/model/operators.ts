@@ -1,4 +1,5 @@
 // What an operator's request does, and when it is turned down. Pure functions of the journal.
+import { isPrepared } from './family.js';
 import { entriesOf, entryOf, isHeld, isUndecided, type Journal } from './journal.js';
 import type { Rejection, Resolution, Signature } from './protocol.js';
 import type { StepRef } from './state.js';
@@ -21,6 +22,11 @@ export const resolveEndsHold = (journal: Journal, ref: StepRef) =>
   ref.action === 'do' &&
   entriesOf(journal).every((entry) => !entry.open || entry === entryOf(journal, ref));
 
+export const rejectCancel = (journal: Journal) =>
+  isPrepared(journal) && !journal.committed
+    ? conflict('It has done its steps and waits for its parent saga. Cancel the parent')
+    : undefined;
+
 export function rejectSignature(signature: Signature, { required }: { required: boolean }) {
   for (const field of ['by', 'note'] as const) {
     const text = signature[field];
@@ -30,15 +36,18 @@ export function rejectSignature(signature: Signature, { required }: { required: 
   }
 }
 
-/** Why a resolution's `outcome` does not fit `ref`. `abortCode` is why the saga will be undone, if it will. */
+/**
+ * Why a resolution's `outcome` does not fit `ref`. `isWait`: it is an approval or an event. `abortCode` is
+ * why the saga will be undone, if it will.
+ */
 export function rejectOutcome(
   journal: Journal,
   ref: StepRef,
   { step, item, outcome, thenUndo }: Resolution,
-  { isApproval, abortCode }: { isApproval: boolean; abortCode?: string },
+  { isWait, abortCode }: { isWait: boolean; abortCode?: string },
 ): Rejection | undefined {
   const entry = entryOf(journal, ref);
-  if (isApproval || isUndecided(entry)) {
+  if (isWait || isUndecided(entry)) {
     if (outcome !== 'done' && outcome !== 'refused')
       return invalid(`outcome must be done or refused for the step ${step}`);
     if (outcome === 'refused' || thenUndo || entry?.role === 'pivot' || !abortCode) return undefined;

@@ -10,11 +10,20 @@ export interface StepPolicy {
   undoAttempts: number;
   /** The first wait between tries. It doubles, up to a minute. Default 1 s. */
   retryIntervalMs: number;
+  /**
+   * How long an undo, a pivot or a step after the commit may stay pending before a person is called. Default
+   * a day. Declared on any other step, it is how long that may stay pending before the saga is undone.
+   */
+  pendingLimitMs: number;
 }
 
 export interface Policy extends StepPolicy {
   /** A saga not committed by then is undone. Default 15 minutes plus the time limits declared on its steps. */
   deadlineMs: number;
+  /** The saga commits no sooner than this after its start, so that it can be cancelled. Default 0. */
+  cancelWindowMs: number;
+  /** `strict`: no undo starts until the one before it is settled. Default `reverse`: a stuck one gives way. */
+  undoOrder: 'reverse' | 'strict';
   /** `express` runs the first try of each step as a local activity. Default `standard`. */
   mode: 'standard' | 'express';
   /** Whether `confirmed` and `cancelled` events are raised, besides alerts. Default false. */
@@ -26,7 +35,10 @@ export const defaultPolicy: Policy = {
   stepAttempts: 10,
   undoAttempts: 10,
   retryIntervalMs: 1000,
+  pendingLimitMs: 86_400_000,
   deadlineMs: 900_000,
+  cancelWindowMs: 0,
+  undoOrder: 'reverse',
   mode: 'standard',
   outcomeEvents: false,
 };
@@ -43,9 +55,22 @@ export function layered<P extends object>(base: P, ...layers: (Partial<P> | unde
 export const FOREVER_MS = 50 * 365 * 86_400_000;
 const MAX_ATTEMPTS = 2 ** 31 - 1;
 
-type Numbers = Partial<Policy> & { timeLimitMs?: number };
+type Numbers = Partial<Policy> & {
+  timeLimitMs?: number;
+  heartbeatTimeoutMs?: number;
+  keyLifetimeMs?: number;
+};
 
-const durations = ['timeoutMs', 'retryIntervalMs', 'deadlineMs', 'timeLimitMs'] as const;
+const durations = [
+  'timeoutMs',
+  'retryIntervalMs',
+  'pendingLimitMs',
+  'deadlineMs',
+  'cancelWindowMs',
+  'timeLimitMs',
+  'heartbeatTimeoutMs',
+  'keyLifetimeMs',
+] as const;
 const counts = ['stepAttempts', 'undoAttempts'] as const;
 
 /** The same policy, with the most that Temporal takes in place of anything larger. */
@@ -62,10 +87,13 @@ export function mistakeIn(given: Numbers): string | undefined {
   for (const name of [...durations, ...counts]) {
     const value = policy[name];
     const isCount = name.endsWith('Attempts');
-    if (value === undefined || ((isCount ? Number.isInteger : Number.isFinite)(value) && value >= 1))
+    const least = name === 'cancelWindowMs' ? 0 : 1;
+    if (value === undefined || ((isCount ? Number.isInteger : Number.isFinite)(value) && value >= least))
       continue;
-    return `${name} must be a ${isCount ? 'whole number' : 'number of milliseconds'} from 1 to Infinity, not ${value}`;
+    return `${name} must be a ${isCount ? 'whole number' : 'number of milliseconds'} from ${least} to Infinity, not ${value}`;
   }
   if (![undefined, 'standard', 'express'].includes(policy.mode))
     return `mode must be standard or express, not ${policy.mode}`;
+  if (![undefined, 'reverse', 'strict'].includes(policy.undoOrder))
+    return `undoOrder must be reverse or strict, not ${policy.undoOrder}`;
 }

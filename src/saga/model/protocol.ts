@@ -1,5 +1,6 @@
 // The names and messages that client, worker and workflow share. Stored histories contain them.
 import { defineSearchAttributeKey } from '@temporalio/common';
+import type { Call, Undo } from './call.js';
 import type { Journal } from './journal.js';
 import type { Policy } from './policy.js';
 import type { Cause, Intervention, OpenItem, Reason, Status, StepRef } from './state.js';
@@ -15,8 +16,8 @@ export const attributes = {
 };
 
 /**
- * The `SagaReason` of a saga that waits for a decision, and so has no reason yet. A further attribute would
- * have to be registered by hand on Temporal Cloud. No real reason has brackets.
+ * How the `SagaReason` of a saga begins while it has something in `waiting`. A further attribute would have
+ * to be registered by hand on Temporal Cloud. No real reason has brackets.
  */
 export const WAITING = '(waiting)';
 
@@ -39,6 +40,8 @@ export interface StartMemo {
   policy?: Partial<Policy>;
   /** The steps declared at the start, in express mode. */
   steps?: string[];
+  /** Set on a child saga, whose id is the key of its parent's step. `policy` is what the parent was given. */
+  parent?: { policy?: Partial<Policy> };
   /** Set on a run that finishes a stopped one. */
   resumes?: {
     runId: string;
@@ -46,6 +49,8 @@ export interface StartMemo {
     intervention?: Intervention;
     /** A call of the stopped run may be running until then. */
     busyUntil?: string;
+    /** By then its calls that heartbeat have learned that it stopped. */
+    quietAt?: string;
     /** When the run stopped. Set only on a placeholder, which keeps it from expiring and does not run. */
     stoppedAt?: string;
   };
@@ -54,7 +59,19 @@ export interface StartMemo {
 /** The failure type of an activity that a reset cut off. The server uses it for one that was running. */
 export const CUT_OFF_BY_RESET = 'ResetWorkflow';
 
+/** Temporal takes 2,000 updates and 51,200 events a run. Retries and news stop short, so that a resolve fits. */
+export const MAX_EVENTS_FOR_REPEATS = 10_000;
+
 export const updates = { cancel: 'cancel', retry: 'retry', hold: 'hold', resolve: 'resolve' };
+
+/** Unlike an update, a signal is safe in history while no worker runs. */
+export const signals = { deliver: 'deliver', handedOff: 'sagaHandedOff' };
+
+/** The query for the kind of each declared step, by its name. */
+export const STEPS_QUERY = 'sagaSteps';
+
+/** The pivot at which a child saga waits for its parent's direction. No flow can call it. */
+export const PARENT: StepRef = { step: '(parent)', item: undefined, action: 'do' };
 
 /** The failure types with which an update is turned down. */
 export const rejections = { invalid: 'InvalidRequest', conflict: 'WrongState' };
@@ -92,6 +109,14 @@ export interface Resolution extends Required<Signature> {
   result?: unknown;
 }
 
+export interface Delivery {
+  step: string;
+  /** For a step in a loop. */
+  item?: string | number;
+  /** What the flow gets from an event step. A pending step is only asked again. */
+  result?: unknown;
+}
+
 export interface SagaEvent {
   type: Exclude<Status, 'pending' | 'compensating'>;
   sagaId: string;
@@ -118,6 +143,9 @@ export interface LibraryActivities {
   sagaRemember<T>(value: T): Promise<T>;
   sagaDeliver(event: SagaEvent, eventId?: string): Promise<void>;
   sagaAlertStopped(): Promise<void>;
+  sagaAwaitChild(input: unknown, call: Call): Promise<unknown>;
+  sagaUndoChild(undo: Undo): Promise<object>;
+  sagaAwaitParent(value: unknown, call: Call): Promise<void>;
 }
 
 /** What to tell a user whose bundle lacks the workflows that send alerts, if it does. */

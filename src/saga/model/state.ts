@@ -47,10 +47,19 @@ export interface OpenItem extends StepRef {
   lastError: string;
 }
 
-/** A step that calls nobody, and waits for something from outside, as an approval does. */
-export interface WaitingItem extends StepRef {
+/** `pending`: it is asked again. `completion`: its activity is completed from outside, by its task token. */
+export const waitKinds = ['approval', 'event', 'pending', 'completion'] as const;
+
+export interface Wait {
+  kind: (typeof waitKinds)[number];
   since: string;
   detail: string;
+}
+
+/** A step or an undo that waits for something from outside. */
+export interface WaitingItem extends StepRef, Wait {
+  /** What a pending step has said so far. */
+  result?: unknown;
 }
 
 export interface SagaState {

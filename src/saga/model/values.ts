@@ -46,8 +46,7 @@ export const sizeOf = (converter: PayloadConverter, value: unknown) =>
   converter.toPayload(value).data?.length ?? 0;
 
 export function unpackResults<State extends SagaState>(converter: PayloadConverter, state: State): State {
-  const log = state.log.map((entry) =>
-    isPacked(entry.result) ? { ...entry, result: unpack(converter, entry.result) } : entry,
-  );
-  return { ...state, log };
+  const unpacked = <Item extends { result?: unknown }>(item: Item) =>
+    isPacked(item.result) ? { ...item, result: unpack(converter, item.result) } : item;
+  return { ...state, log: state.log.map(unpacked), waiting: state.waiting.map(unpacked) };
 }

@@ -1,10 +1,8 @@
 // How a journal is shown: as a saga's state, and as its run's search attributes.
 import type { SearchAttributeUpdatePair } from '@temporalio/common';
-import { entriesOf, isHeld, type Entry, type Journal } from './journal.js';
+import { entriesOf, isHeld, waitOf, type Journal } from './journal.js';
 import { attributes, WAITING } from './protocol.js';
 import { headline, refOf, type SagaState, type Status } from './state.js';
-
-const isWaiting = (entry: Entry) => entry.outcome === 'running' && entry.waitsFor !== undefined;
 
 export function statusOf(journal: Journal): Status {
   if (journal.blocked || entriesOf(journal).some((entry) => entry.open)) return 'needs_attention';
@@ -25,9 +23,9 @@ export function stateOf(journal: Journal): SagaState {
       open ? { ...refOf(entry), since: open.since, lastError: open.lastError } : [],
     ),
     waiting: entries
-      .filter(isWaiting)
-      .map((entry) => ({ ...refOf(entry), since: entry.at, detail: entry.waitsFor! })),
-    log: entries.map(({ input, role, doubted, tried, waitsFor, open, ...shown }) => shown),
+      .filter(waitOf)
+      .map((entry) => ({ ...refOf(entry), ...entry.wait!, result: entry.result })),
+    log: entries.map(({ input, role, doubted, tried, firstAt, wait, polls, open, ...shown }) => shown),
   };
   return journal.blocked ? withWorkflowOpen(state, journal.blocked) : state;
 }
@@ -42,10 +40,13 @@ export function withWorkflowOpen(state: SagaState, trouble: { since: string; las
 export function attributesOf(journal: Journal, { marksWaiting = true } = {}): SearchAttributeUpdatePair[] {
   const entries = entriesOf(journal);
   const since = (entries.find((entry) => entry.open)?.open ?? journal.blocked)?.since;
-  const waiting = marksWaiting && entries.some(isWaiting) ? WAITING : null;
+  const reason = [
+    marksWaiting && entries.some(waitOf) && WAITING,
+    journal.reason && headline(journal.reason),
+  ];
   return [
     { key: attributes.status, value: statusOf(journal) },
-    { key: attributes.reason, value: journal.reason ? headline(journal.reason) : waiting },
+    { key: attributes.reason, value: reason.filter(Boolean).join(' ') || null },
     { key: attributes.openSince, value: since ? new Date(since) : null },
     { key: attributes.unfinished, value: journal.finished ? null : 'yes' },
   ];

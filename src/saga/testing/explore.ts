@@ -1,19 +1,9 @@
 import { inspect } from 'node:util';
 import pMap from 'p-map';
-import { entryId } from '../model/journal.js';
-import type { LogEntry } from '../model/state.js';
-import type { FaultKind } from './faults.js';
-import { withTrials, type SagaUnderTest, type Schedule, type Trial } from './trial.js';
-
-const anywhere: FaultKind[] = [
-  'refuse',
-  'fail',
-  'fail-always',
-  'lose-reply',
-  'lose-every-reply',
-  'run-twice',
-  'cancel',
-];
+import type { SagaState } from '../model/state.js';
+import type { Steps } from '../workflow/steps.js';
+import { faultsAt, placeId, type Sighting } from './faults.js';
+import { withTrials, type SagaSetUp, type SagaUnderTest, type Schedule, type Trial } from './trial.js';
 
 /** A schedule of faults after which the books were wrong. */
 export class FaultFound extends Error {
@@ -38,7 +28,7 @@ export class FaultFound extends Error {
  */
 export function exploreFaults(saga: SagaUnderTest): Promise<{ runs: number }> {
   return withTrials(saga, async (trial) => {
-    const reached = new Map<string, LogEntry>();
+    const reached = new Map<string, Sighting>();
     let runs = 0;
     let schedules: Schedule[] = saga.inputs.map((_, input) => ({ input, faults: [] }));
 
@@ -50,20 +40,18 @@ export function exploreFaults(saga: SagaUnderTest): Promise<{ runs: number }> {
 
       // Whatever a run reached for the first time gets every fault, on top of those that led there.
       schedules = [];
-      for (const { schedule, state } of trials.toSorted((a, b) => doubts(a) - doubts(b))) {
-        for (const entry of state.log) {
-          if (reached.has(entryId(entry))) continue;
-          reached.set(entryId(entry), entry);
+      for (const { schedule, ...trial } of trials.toSorted((a, b) => doubts(a) - doubts(b))) {
+        for (const place of placesIn(trial, saga.steps)) {
+          if (reached.has(placeId(place))) continue;
+          reached.set(placeId(place), place);
           schedules.push(
-            ...faultsFor(saga, entry).map((fault) => ({ ...schedule, faults: [...schedule.faults, fault] })),
+            ...faultsAt(place).map((fault) => ({ ...schedule, faults: [...schedule.faults, fault] })),
           );
         }
       }
     }
 
-    const missed = Object.keys(saga.steps).filter(
-      (name) => ![...reached.values()].some(({ step }) => step === name),
-    );
+    const missed = missedSteps(saga.steps, [...reached.values()]);
     if (missed.length > 0) throw new Error(`No run reached ${missed.join(', ')}. Add an input that does.`);
     return { runs };
   });
@@ -78,15 +66,50 @@ export function runSchedule(saga: SagaUnderTest, schedule: Schedule) {
   });
 }
 
+/** Runs the saga once with no fault, as on mocked activities, and returns its state when it has come to rest. */
+export function runSagaOnce({ args = [], ...saga }: SagaSetUp & { args?: unknown[] }): Promise<SagaState> {
+  return runSchedule({ steps: {}, ...saga, inputs: [() => args], check: () => {} }, { faults: [] });
+}
+
 /** An undo is best tried where it has an effect to take back, so runs whose steps all got through come first. */
 function doubts({ schedule, state }: Trial) {
-  const noEffect = schedule.faults.some(({ kind }) => kind === 'fail-always' || kind === 'land-late');
+  const noEffect = schedule.faults.some(({ kind }) =>
+    /^(fail-always|land-late|request-late|deadline)$/.test(kind),
+  );
   return (noEffect ? 2 : 0) + (state.log.some(({ outcome }) => outcome === 'unknown') ? 1 : 0);
 }
 
-function faultsFor({ steps }: SagaUnderTest, { step, item, action }: LogEntry) {
-  const { kind } = steps[step]!;
-  const kinds: FaultKind[] = kind === 'approval' ? ['refuse', 'cancel'] : [...anywhere];
-  if (kind === 'undoable' && action === 'do') kinds.push('land-late');
-  return kinds.map((fault) => ({ step, ...(item !== undefined && { item }), action, kind: fault }));
+/** Each step and undo that a trial reached. A child whose steps are not declared shows their kinds as it runs. */
+function placesIn({ state, children, sightings }: Omit<Trial, 'schedule'>, steps: Steps): Sighting[] {
+  const logs = [
+    [undefined, state] as const,
+    ...Object.entries(children).map(([child, { state }]) => [child, state] as const),
+  ];
+  return logs.flatMap(([child, { log }]) =>
+    log.map(({ step, item, action }) => {
+      const place = { child, step, item, action };
+      const seen = sightings.get(placeId(place));
+      return {
+        ...place,
+        kind: seen?.kind ?? stepsOf(steps, child)?.[step]?.kind,
+        requests: seen?.requests ?? 0,
+      };
+    }),
+  );
+}
+
+const stepsOf = (steps: Steps, child?: string) =>
+  (child?.split('/') ?? []).reduce<Steps | undefined>(
+    (parent, step) => parent?.[decodeURIComponent(step.split(':')[0]!)]?.child?.steps,
+    steps,
+  );
+
+/** The declared steps that no trial reached, those of the children that were reached included. */
+function missedSteps(steps: Steps, reached: Sighting[]) {
+  const declarations = new Set(reached.map(({ child }) => stepsOf(steps, child) ?? {})).add(steps);
+  return [...declarations].flatMap((declared) =>
+    Object.keys(declared).filter(
+      (name) => !reached.some(({ child, step }) => step === name && stepsOf(steps, child) === declared),
+    ),
+  );
 }

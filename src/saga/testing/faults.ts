@@ -1,10 +1,5 @@
-import { AsyncResource } from 'node:async_hooks';
-import type { Context } from '@temporalio/activity';
-import type { ActivityInterceptors } from '@temporalio/worker';
-import { callIn } from '../model/call.js';
-import { Refusal } from '../model/errors.js';
-import { entryId } from '../model/journal.js';
 import type { StepRef } from '../model/state.js';
+import type { StepKind } from '../workflow/steps.js';
 
 export type FaultKind =
   /** Refused, without reaching the service. */
@@ -17,80 +12,70 @@ export type FaultKind =
   | 'lose-reply'
   /** Every try's reply is lost. */
   | 'lose-every-reply'
-  /** The first try runs twice, side by side. */
+  /** The first try runs twice, side by side. An event is delivered twice. */
   | 'run-twice'
   /** No try gets through until the step has been undone; then one lands. */
   | 'land-late'
+  /** As `land-late`, but the tries run up to their request, and only the first request lands. */
+  | 'request-late'
+  /** The first try's request is held until the next try has ended. */
+  | 'request-overtaken'
+  /** An event is delivered before the flow waits for it. */
+  | 'arrive-early'
   /** The saga is cancelled during the first try. */
-  | 'cancel';
+  | 'cancel'
+  /** The deadline passes during the step. */
+  | 'deadline'
+  /** The first try takes effect, and its worker loses all that history does not hold. */
+  | 'lose-worker'
+  /** The run is terminated after the first try's effect, and an operator retries it. */
+  | 'terminate'
+  /** The run is reset to its start after the first try's effect. */
+  | 'reset';
 
-export interface Fault extends StepRef {
+/** A step or an undo of the saga, or of a child. */
+export interface Place extends StepRef {
+  /** The steps that lead to the child, as in `network` or `site:2/network`. */
+  child?: string;
+}
+
+export interface Fault extends Place {
   kind: FaultKind;
+  /** Which of a try's calls of `overTheWire` is held, from 1. */
+  request?: number;
 }
 
-/** The faults of one run, and what has become of them. */
-export class Sabotage {
-  /** Set when the saga has called a person: from then on the services are well again. */
-  healed = false;
-  private readonly struck = new Set<Fault>();
-  private readonly late = new Map<string, () => Promise<unknown>>();
-
-  constructor(private readonly faults: Fault[]) {}
-
-  faultAt(ref: StepRef) {
-    return this.faults.find((fault) => entryId(fault) === entryId(ref));
-  }
-
-  async run(ref: StepRef, activity: () => Promise<unknown>, cancel: () => Promise<unknown>) {
-    const result = await this.strike(ref, activity, cancel);
-    if (ref.action === 'undo')
-      await this.late
-        .get(entryId({ ...ref, action: 'do' }))?.()
-        .catch(() => {});
-    return result;
-  }
-
-  private async strike(ref: StepRef, activity: () => Promise<unknown>, cancel: () => Promise<unknown>) {
-    const fault = this.faultAt(ref);
-    const lasting = fault && ['refuse', 'fail-always', 'lose-every-reply', 'land-late'].includes(fault.kind);
-    if (!fault || (lasting ? this.healed : this.struck.has(fault))) return activity();
-    this.struck.add(fault);
-
-    switch (fault.kind) {
-      case 'refuse':
-        throw new Refusal('injected', 'refused by the fault explorer');
-      case 'cancel':
-        await cancel();
-        return activity();
-      case 'run-twice': {
-        const [first] = await Promise.allSettled([activity(), activity()]);
-        return first.status === 'fulfilled' ? first.value : Promise.reject(first.reason);
-      }
-      case 'lose-reply':
-      case 'lose-every-reply':
-        await activity().catch(() => {});
-        break;
-      case 'land-late':
-        this.late.set(entryId(ref), AsyncResource.bind(activity));
-    }
-    throw new Error(`injected fault: ${fault.kind}`);
-  }
+/** What a run showed of a place. `parent` is where a child waits for its parent. */
+export interface Sighting extends Place {
+  kind?: StepKind | 'parent';
+  requests: number;
 }
 
-/** An activity interceptor that puts each saga's steps through its sabotage. */
-export const injectFaults =
-  (sabotages: Map<string, Sabotage>) =>
-  (context: Context): ActivityInterceptors => ({
-    inbound: {
-      execute(input, next) {
-        const call = callIn(input.args);
-        const sabotage = call && sabotages.get(call.sagaId);
-        if (!sabotage) return next(input);
-        return sabotage.run(
-          call,
-          () => next(input),
-          () => context.client.workflow.getHandle(call.sagaId).cancel(),
-        );
-      },
-    },
-  });
+export const placeId = ({ child, action, step, item }: Place) => JSON.stringify([child, action, step, item]);
+
+const onAnyTry: FaultKind[] = ['fail', 'fail-always', 'lose-reply', 'lose-every-reply', 'run-twice'];
+const onAnyRun: FaultKind[] = ['cancel', 'lose-worker', 'terminate', 'reset'];
+
+/** Every fault that can strike at a place. */
+export function faultsAt({ child, step, item, action, kind, requests }: Sighting): Fault[] {
+  const isWait = kind === 'approval' || kind === 'event';
+  // The library's own activities refuse only what their relative has.
+  const isFamily = kind === 'child' || kind === 'parent';
+  const mayBeUndone = action === 'do' && (kind ?? 'undoable') === 'undoable';
+  const kinds: (FaultKind | false)[] = [
+    !isFamily && 'refuse',
+    ...(isWait ? [] : onAnyTry),
+    ...(kind === 'event' ? (['run-twice', 'arrive-early'] as const) : []),
+    mayBeUndone && 'land-late',
+    ...onAnyRun,
+    action === 'do' && kind !== 'final' && kind !== 'parent' && 'deadline',
+  ];
+  const place = { ...(child && { child }), step, ...(item !== undefined && { item }), action };
+  const onRequests: FaultKind[] = mayBeUndone ? ['request-late', 'request-overtaken'] : ['request-overtaken'];
+  return [
+    ...kinds.flatMap((kind) => (kind ? { ...place, kind } : [])),
+    ...onRequests.flatMap((kind) =>
+      Array.from({ length: requests }, (_, index) => ({ ...place, kind, request: index + 1 })),
+    ),
+  ];
+}

@@ -1,5 +1,6 @@
 // `temporal-saga/testing`: prove a saga against faults, on a real server.
-export { exploreFaults, FaultFound, runSchedule } from './explore.js';
+export { exploreFaults, FaultFound, runSagaOnce, runSchedule } from './explore.js';
 export type { Fault, FaultKind } from './faults.js';
 export { startTemporal, type TemporalServer } from '../app/server/temporal-server.js';
-export type { SagaUnderTest, Schedule } from './trial.js';
+export type { Ended, SagaSetUp, SagaUnderTest, Schedule } from './trial.js';
+export { overTheWire } from './wire.js';

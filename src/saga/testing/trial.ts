@@ -1,34 +1,42 @@
 import { randomUUID } from 'node:crypto';
-import { setTimeout } from 'node:timers/promises';
 import { Client } from '@temporalio/client';
-import { NativeConnection, Worker, type WorkerOptions } from '@temporalio/worker';
+import { NativeConnection } from '@temporalio/worker';
+import { startTemporal } from '../app/server/temporal-server.js';
 import { SagaClient } from '../client/saga-client.js';
+import { partsOf } from '../model/call.js';
 import type { Policy } from '../model/policy.js';
 import type { SagaState } from '../model/state.js';
-import { sagaPlugin } from '../worker/plugin.js';
-import type { Steps } from '../workflow/steps.js';
-import { injectFaults, Sabotage, type Fault } from './faults.js';
+import { Attendant, TRIAL_TIMEOUT_MS, type Outside } from './attend.js';
+import type { Fault, Sighting } from './faults.js';
 import { muteExpectedLogs } from './logs.js';
-import { startTemporal } from '../app/server/temporal-server.js';
+import { Sabotage } from './sabotage.js';
+import { withWorkers, type Code } from './workers.js';
 
-export interface SagaUnderTest extends Pick<
-  WorkerOptions,
-  'workflowsPath' | 'workflowBundle' | 'activities'
-> {
+export interface SagaSetUp extends Code, Outside {
   workflowType: string;
-  steps: Steps;
+  /** Saga ids begin with this. */
+  idPrefix?: string;
+  /** Default: two tries, 10 ms apart, and no cancel window. */
+  policy?: Partial<Policy>;
+  /** A running server to use. Default: one is started. */
+  address?: string;
+}
+
+export interface SagaUnderTest extends SagaSetUp {
+  steps: NonNullable<Code['steps']>;
   /** The workflow's arguments for a saga id. Give one for each branch of the flow. */
   inputs: ((id: string) => unknown[] | Promise<unknown[]>)[];
   /** Throws if your books are wrong for this saga. Other sagas may be running meanwhile. */
-  check(run: { id: string; state: SagaState }): unknown;
-  /** Saga ids begin with this. */
-  idPrefix?: string;
-  /** Default: two tries, 10 ms apart. */
-  policy?: Partial<Policy>;
+  check(run: Ended): unknown;
   /** Sagas at once. Default 8. Use 1 if `check` reads totals. */
   concurrency?: number;
-  /** A running server to use. Default: one is started. */
-  address?: string;
+}
+
+export interface Ended {
+  id: string;
+  state: SagaState;
+  /** The child sagas that were started, by the steps that lead to them. */
+  children: Record<string, { id: string; state: SagaState }>;
 }
 
 /** One run of the saga: which of the `inputs`, and what goes wrong. */
@@ -37,54 +45,62 @@ export interface Schedule {
   faults: Fault[];
 }
 
-export interface Trial {
+export interface Trial extends Ended {
   schedule: Schedule;
-  state: SagaState;
+  sightings: Map<string, Sighting>;
   error?: unknown;
 }
 
-const TRIAL_TIMEOUT_MS = 45_000;
+const FIRST_DEADLINE_MS = 1000;
+const LAST_DEADLINE_MS = 32_000;
 
-/** Runs a worker for the saga while `use` makes trials on it. */
+/** Runs the saga's workers while `use` makes trials on them. */
 export async function withTrials<T>(
-  saga: SagaUnderTest,
+  saga: SagaSetUp & Pick<SagaUnderTest, 'inputs' | 'check'>,
   use: (trial: (schedule: Schedule) => Promise<Trial>) => Promise<T>,
 ): Promise<T> {
-  const { workflowType, steps, workflowsPath, workflowBundle, activities } = saga;
+  const { workflowType, steps } = saga;
   muteExpectedLogs();
   const server = saga.address ? undefined : await startTemporal();
   const connection = await NativeConnection.connect({ address: saga.address ?? server?.address });
-  try {
-    const taskQueue = `explore-${randomUUID()}`;
-    const policy = { stepAttempts: 2, undoAttempts: 2, retryIntervalMs: 10, ...saga.policy };
-    const sagas = new SagaClient(new Client({ connection }), { workflowType, taskQueue, policy, steps });
-    await sagas.prepare();
-    const sabotages = new Map<string, Sabotage>();
-    const worker = await Worker.create({
-      connection,
-      taskQueue,
-      workflowsPath,
-      workflowBundle,
-      activities,
-      interceptors: { activity: [injectFaults(sabotages)] },
-      plugins: [sagaPlugin({ watchdogEveryMs: false })],
-    });
+  const [client, taskQueue] = [new Client({ connection }), `explore-${randomUUID()}`];
+  const policy = { stepAttempts: 2, undoAttempts: 2, retryIntervalMs: 10, cancelWindowMs: 0, ...saga.policy };
+  const sagasWith = (changes = {}) =>
+    new SagaClient(client, { workflowType, taskQueue, policy: { ...policy, ...changes }, steps });
+  const sabotages = new Map<string, Sabotage>();
 
-    return await worker.runUntil(() =>
-      use(async (schedule) => {
-        const id = `${saga.idPrefix ?? ''}${randomUUID().slice(0, 13)}`;
-        const sabotage = new Sabotage(schedule.faults);
-        sabotages.set(id, sabotage);
-        await sagas.start(id, await saga.inputs[schedule.input ?? 0]!(id));
-        const { state, atRest } = await attend(sagas, id, steps, sabotage);
-        try {
-          if (!atRest) throw new Error(`The saga was still running after ${TRIAL_TIMEOUT_MS / 1000} s`);
-          await saga.check({ id, state });
-          return { schedule, state };
-        } catch (error) {
-          return { schedule, state, error };
-        }
-      }),
+  async function trial(schedule: Schedule, deadlineMs = FIRST_DEADLINE_MS): Promise<Trial> {
+    const id = `${saga.idPrefix ?? ''}${randomUUID().slice(0, 13)}`;
+    const sabotage = new Sabotage(id, schedule.faults);
+    sabotages.set(id, sabotage);
+    const late = schedule.faults.find(({ kind }) => kind === 'deadline');
+    const args = await saga.inputs[schedule.input ?? 0]!(id);
+    sabotage.deadlineAt = Date.now() + deadlineMs;
+    await sagasWith(late && { deadlineMs }).start(id, args);
+
+    const attendant = new Attendant(client, sabotage, saga);
+    const isAtRest = await attendant.untilAtRest();
+    const { states } = attendant;
+    const children = [...states].slice(1).map(([id, state]) => [sabotage.family.get(id)!, { id, state }]);
+    const ended = { id, state: states.get(id)!, children: Object.fromEntries(children) };
+    const result = { ...ended, schedule, sightings: sabotage.sightings };
+    try {
+      if (!isAtRest) throw new Error(`The saga was still running after ${TRIAL_TIMEOUT_MS / 1000} s`);
+      await sabotage.settle();
+      assertFamilyAgrees(states);
+      await saga.check(ended);
+    } catch (error) {
+      return { ...result, error };
+    }
+    // It is a real timer, and on a busy machine it may fire before the step is reached.
+    const wasTooSoon = late && !sabotage.struck.has(late) && ended.state.reason?.code === 'deadline';
+    return wasTooSoon && deadlineMs < LAST_DEADLINE_MS ? trial(schedule, deadlineMs * 2) : result;
+  }
+
+  try {
+    await sagasWith().prepare();
+    return await withWorkers(saga, { connection, taskQueue, sabotages }, () =>
+      use((schedule) => trial(schedule)),
     );
   } finally {
     await connection.close();
@@ -92,28 +108,15 @@ export async function withTrials<T>(
   }
 }
 
-/** Plays the people: decides approvals, and ends an outage with one retry. */
-async function attend(sagas: SagaClient, id: string, steps: Steps, sabotage: Sabotage) {
-  const giveUpAt = Date.now() + TRIAL_TIMEOUT_MS;
-  const retried = new Set<string>();
-  for (; ; await setTimeout(100)) {
-    const state = await sagas.state(id);
-    if (state.finished) return { state, atRest: true };
-    if (Date.now() > giveUpAt) return { state, atRest: false };
-
-    const running = state.log.filter(({ outcome }) => outcome === 'running');
-    for (const { step, item } of running.filter(({ step }) => steps[step]?.kind === 'approval')) {
-      const fault = sabotage.faultAt({ step, item, action: 'do' })?.kind;
-      const decision = { step, item, by: 'fault explorer', note: fault ?? 'approved' };
-      if (fault === 'cancel') await sagas.cancel(id);
-      else await sagas.resolve(id, { ...decision, outcome: fault ? 'refused' : 'done' });
-    }
-    if (state.status !== 'needs_attention') continue;
-    const open = JSON.stringify(state.open.map(({ step, item, action }) => [step, item, action]));
-    if (retried.has(open) && running.length === 0) return { state, atRest: true };
-    if (retried.has(open)) continue;
-    retried.add(open);
-    sabotage.healed = true;
-    await sagas.retry(id);
+/** A child commits if its parent does, unless its parent went on after its refusal. */
+function assertFamilyAgrees(states: Map<string, SagaState>) {
+  for (const [id, child] of [...states].slice(1)) {
+    const { sagaId, step, item } = partsOf(id)!;
+    const parent = states.get(sagaId)!;
+    const isRefused = parent.log.some(
+      (entry) => entry.step === step && entry.item === item && entry.outcome === 'refused',
+    );
+    if (child.finished && parent.finished && child.committed !== (parent.committed && !isRefused))
+      throw new Error(`The child ${step} is ${child.status}, but its parent is ${parent.status}`);
   }
 }

@@ -1,6 +1,7 @@
 import { createHash } from 'node:crypto';
 import { Context } from '@temporalio/activity';
 import type { LibraryActivities, SagaEvent } from '../model/protocol.js';
+import * as family from './family.js';
 import { recall } from './recall.js';
 import { Watchdog } from './watchdog.js';
 
@@ -14,6 +15,7 @@ export interface EventOptions {
 export function libraryActivities({ onEvent, outcomeEvents = false }: EventOptions): LibraryActivities {
   let watchdog: Watchdog | undefined;
   return {
+    ...family,
     sagaRemember: async (value) => value,
     sagaDeliver: async (event, id = eventId()) => onEvent?.(event, id),
 

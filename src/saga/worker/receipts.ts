@@ -1,96 +1,94 @@
-import type { Context } from '@temporalio/activity';
-import { ApplicationFailure, type PayloadConverter } from '@temporalio/common';
-import { msOptionalToNumber } from '@temporalio/common/time';
+import { isDeepStrictEqual } from 'node:util';
+import { CompleteAsyncError, type Context } from '@temporalio/activity';
+import { ApplicationFailure, CancelledFailure, type PayloadConverter } from '@temporalio/common';
 import type { ActivityInterceptors } from '@temporalio/worker';
-import { callIn, type Call, type Receipt, type Undo } from '../model/call.js';
-import { isRefusal, NeedsPerson, needsPerson } from '../model/errors.js';
-import { CUT_OFF_BY_RESET } from '../model/protocol.js';
+import { callIn, type Call, type SentCall, type Undo } from '../model/call.js';
+import { CUT_OFF_BY_RESET, signals } from '../model/protocol.js';
+import { endingOfError, endingOfResult, undoneBy, unknownBecause, type Ending } from '../model/receipt.js';
 import { refOf } from '../model/state.js';
-import { MAX_RESULT_BYTES, pack, unpack } from '../model/values.js';
+import { unpack } from '../model/values.js';
+import { calls } from './current-step.js';
+import { measure } from './measure.js';
 
-const MAX_DETAIL_CHARS = 500;
+/** Each tells the workflow the same, and a round may have no end of tries. */
+const MAX_HAND_OFF_SIGNALS = 10;
 
 /** Turns whatever a step's activity returns or throws into a receipt, and measures it. */
 export function writeReceipts(context: Context): ActivityInterceptors {
   return {
     inbound: {
       async execute(input, next) {
-        const call = callIn(input.args);
-        if (!call) return next(input);
+        const sent = callIn(input.args);
+        if (!sent) return next(input);
+        const { info, client } = context;
         // A reset copies pending activities, although the earlier run may have settled them since.
-        if (call.scheduledBy && call.scheduledBy !== context.info.workflowExecution?.runId) {
+        if (sent.scheduledBy && sent.scheduledBy !== info.workflowExecution?.runId) {
           throw ApplicationFailure.nonRetryable('scheduled before a reset', CUT_OFF_BY_RESET);
         }
         const began = performance.now();
-        const sign = (ending: Omit<Receipt, keyof Call | 'at' | 'attempts'>): Receipt => {
-          measure(context, call, ending.outcome, performance.now() - began);
-          return { ...refOf(call), at: new Date().toISOString(), attempts: context.info.attempt, ...ending };
-        };
+        const converter = client.options.loadedDataConverter.payloadConverter;
+        let ending: Ending;
+        let thrown: unknown;
         try {
-          const converter = context.client.options.loadedDataConverter.payloadConverter;
-          const args = call.action === 'undo' ? [unpacked(converter, call as Undo)] : input.args;
-          const result = checked(call, await next({ ...input, args }));
-          return sign({ outcome: 'done', result: packed(converter, result) });
+          const call = opened(converter, sent);
+          calls.set(context, call);
+          const args = [...input.args.slice(0, -1), ...(sent.positional ? [] : [call])];
+          ending = endingOfResult(converter, await next({ ...input, args }), undoneBy(call));
         } catch (error) {
-          const receipt = sign(endingOf(error));
-          throw ApplicationFailure.create({
-            message: receipt.error?.detail || receipt.error?.code,
-            type: receipt.error?.code,
-            nonRetryable: receipt.halt !== undefined,
-            nextRetryDelay: receipt.retryAfterMs,
-            category: receipt.outcome === 'refused' ? 'BENIGN' : undefined,
-            details: [receipt],
-            // Keeps the stack of an error that nobody meant to throw.
-            cause: error instanceof Error && !(error instanceof ApplicationFailure) ? error : undefined,
-          });
+          if (error instanceof CompleteAsyncError && !info.isLocal)
+            throw (await handOff(context, sent), error);
+          if (context.cancellationDetails?.cancelRequested && error instanceof CancelledFailure) throw error;
+          thrown = error;
+          ending =
+            error instanceof CompleteAsyncError ? notLocal : endingOfError(converter, error, sent.refusedBy);
         }
+        measure(context, sent, ending, performance.now() - began);
+
+        const attempts = sent.poll ? Number(!!ending.error && ending.outcome === 'unknown') : info.attempt;
+        const receipt = { ...refOf(sent), at: new Date().toISOString(), attempts, ...ending };
+        if (ending.outcome === 'done') return receipt;
+        throw ApplicationFailure.create({
+          message: ending.pending ?? (ending.error?.detail || ending.error?.code),
+          type: ending.pending ? 'pending' : ending.error?.code,
+          nonRetryable: endsRound(sent, ending),
+          nextRetryDelay: ending.retryAfterMs,
+          category: ending.pending || ending.outcome === 'refused' ? 'BENIGN' : undefined,
+          details: [receipt],
+          // Keeps the stack of an error that nobody meant to throw.
+          cause: thrown instanceof Error && !(thrown instanceof ApplicationFailure) ? thrown : undefined,
+        });
       },
     },
   };
 }
 
-const unpacked = (converter: PayloadConverter, undo: Undo): Undo => ({
-  ...undo,
-  input: unpack(converter, undo.input),
-  result: unpack(converter, undo.result),
-});
+/** Like a local attempt that was too slow, it is repeated as a regular activity and does not count. */
+const notLocal = unknownBecause('timeout', 'a local activity cannot be completed from outside');
 
-function packed(converter: PayloadConverter, result: unknown) {
-  const { packed, bytes } = pack(converter, result);
-  if (bytes <= MAX_RESULT_BYTES) return packed;
-  throw ApplicationFailure.nonRetryable('the result is over 256 kB', 'result_too_large');
-}
-
-function checked(call: Call, result: unknown) {
-  const foundNothing = (result as { found?: unknown } | undefined)?.found === false;
-  if (foundNothing && call.action === 'undo' && (call as Undo).outcome === 'done') {
-    throw new NeedsPerson(
-      'not_found',
-      'the step was done, but its undo found nothing: did it go to the wrong place?',
-    );
-  }
-  return result;
-}
-
-function endingOf(error: unknown): Pick<Receipt, 'outcome' | 'error' | 'halt' | 'retryAfterMs'> {
-  const failure = ApplicationFailure.fromError(error);
-  const { code, detail } =
-    isRefusal(error) || needsPerson(error) ? error : { code: failure.type, detail: failure.message };
+/** The call as the activity sees it. */
+function opened(converter: PayloadConverter, { refusedBy, poll, positional, ...sent }: SentCall): Call {
+  const { input, result, pending, ...call } = sent as Undo;
   return {
-    outcome: isRefusal(error) ? 'refused' : 'unknown',
-    error: { code: (code ?? 'error').slice(0, 100), detail: (detail ?? '').slice(0, MAX_DETAIL_CHARS) },
-    halt: needsPerson(error) ? 'person' : failure.nonRetryable ? 'tries' : undefined,
-    retryAfterMs: msOptionalToNumber(failure.nextRetryDelay ?? undefined),
+    ...call,
+    ...(pending && { pending: { ...pending, result: unpack(converter, pending.result) } }),
+    ...(call.action === 'undo' && { input: unpack(converter, input), result: unpack(converter, result) }),
   };
 }
 
-function measure({ metricMeter, info }: Context, { step, action }: Call, outcome: string, ms: number) {
-  metricMeter
-    .createHistogram('saga_step_milliseconds', 'int', undefined, 'Time of one try of a step or an undo')
-    .record(Math.round(ms), { step, action, outcome });
-  if (info.attempt > 1) {
-    metricMeter
-      .createCounter('saga_step_retries', undefined, 'Tries after the first')
-      .add(1, { step, action });
-  }
+/** The workflow learns of an answer only when its round ends. */
+function endsRound({ poll, pending }: SentCall, ending: Ending) {
+  if (ending.halt) return true;
+  if (!poll) return !!ending.pending;
+  const isNews =
+    !ending.pending || (ending.result !== undefined && !isDeepStrictEqual(ending.result, pending?.result));
+  return poll === 'untilNews' && isNews;
+}
+
+/** Shows the step as waiting, and lets a cancel undo it at once. Without the signal, a cancel waits for it. */
+async function handOff({ client, info, log }: Context, call: Call) {
+  if (info.attempt > MAX_HAND_OFF_SIGNALS) return;
+  await client.workflow
+    .getHandle(call.sagaId, info.workflowExecution!.runId)
+    .signal(signals.handedOff, refOf(call))
+    .catch((error: unknown) => log.debug('Could not say that a step is completed from outside', { error }));
 }

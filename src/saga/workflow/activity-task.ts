@@ -1,19 +1,31 @@
 import { CancellationScope, condition, patched } from '@temporalio/workflow';
-import { afterRound, isLimited, mustSettle, nextAction, type Action, type Round } from '../model/attempts.js';
-import { verdictOf } from '../model/journal.js';
+import {
+  afterRound,
+  isLimited,
+  isObsolete,
+  mustSettle,
+  nextAction,
+  nextLimitAt,
+  type Action,
+  type Round,
+} from '../model/attempts.js';
+import { isPending, verdictOf, waitOf } from '../model/journal.js';
 import { needsAlert, resolveEndsHold } from '../model/operators.js';
 import type { Resolution } from '../model/protocol.js';
+import { unknownBecause } from '../model/receipt.js';
 import type { Cause } from '../model/state.js';
 import type { Job } from './jobs.js';
 import { now } from './recorder.js';
-import { runRound } from './round.js';
+import { runRound, type RoundResult } from './round.js';
 import { Task, type TaskParts } from './task.js';
 
 /** Carries out what `nextAction` and `afterRound` decide for one step or compensation. */
 export class ActivityTask extends Task {
   private interrupted = false;
+  /** There was news from outside during the round, so a `Pending` at its end may be stale already. */
+  private hasNews = false;
   /** Set while a round of regular attempts runs. */
-  private round?: { scope: CancellationScope; lastError?: Cause };
+  private round?: { scope: CancellationScope; lastError?: Cause; abandon?(result: undefined): void };
 
   /** No attempt is made until each task in `ahead` lets it. */
   constructor(
@@ -33,11 +45,21 @@ export class ActivityTask extends Task {
     if (!this.round) return;
     this.round.lastError = lastError ?? this.round.lastError;
     this.round.scope.cancel();
+    // Whoever is to complete the activity may take hours, and may never look for the cancel.
+    if (waitOf(this.entry)?.kind === 'completion' && isObsolete(this.journal, this.ref))
+      this.round.abandon?.(undefined);
   }
 
   override retryNow() {
-    // To cut a limited round short would use up its attempts.
-    if (this.phase !== 'calling' || !isLimited(this.journal, this.job)) this.interrupt();
+    // To cut a limited round short would use up its attempts, and a long one would lose its progress.
+    const isLong = this.job.heartbeatTimeoutMs !== undefined && !this.entry?.open;
+    const isSpared = (isLong || isLimited(this.journal, this.job)) && !isPending(this.entry);
+    if (this.phase !== 'calling' || !isSpared) this.interrupt();
+  }
+
+  override askAgain() {
+    if (isPending(this.entry)) this.interrupt();
+    else this.hasNews = true;
   }
 
   async run() {
@@ -45,7 +67,10 @@ export class ActivityTask extends Task {
     for (let plan: Action = { type: 'begin' }; plan.type !== 'end';) {
       if (plan.type === 'escalate') await condition(() => this.interrupted);
       else if (plan.type === 'attempt' && plan.round?.waitMs)
-        await condition(() => this.interrupted, plan.round.waitMs);
+        await condition(
+          () => this.interrupted,
+          Math.max(1, Math.min(plan.round.waitMs, this.limitAt - Date.now())),
+        );
       await this.parts.coordinator.checkpoint();
       if (this.resolution && !verdictOf(this.entry)) this.settleByHand(this.resolution);
 
@@ -54,6 +79,7 @@ export class ActivityTask extends Task {
         journal,
         job,
         this.interrupted && plan.type === 'attempt' ? { type: 'attempt' } : plan,
+        Date.now(),
       );
       this.interrupted = false;
       plan = action;
@@ -61,8 +87,16 @@ export class ActivityTask extends Task {
         // A retry lifts a hold for all compensations at once, and they must still run in order.
         await condition(() => this.interrupted || this.hasTurn());
       } else if (action.type === 'attempt') {
-        const receipt = await this.attempt(action.round);
-        plan = afterRound(journal, job, { round: action.round, receipt, interrupted: this.interrupted });
+        if (action.lastError) this.escalate(action.lastError);
+        const end = await this.attempt(action.round);
+        const interrupted = this.interrupted || (this.hasNews && isPending(this.entry));
+        plan = end
+          ? afterRound(journal, job, { ...end, round: action.round, interrupted })
+          : { type: 'attempt' };
+      } else if (action.type === 'conclude') {
+        this.parts.recorder.conclude(this.ref, action.ending);
+      } else {
+        this.stopWaiting();
       }
       if ('lastError' in plan && plan.lastError)
         this.escalate(plan.lastError, plan.type === 'escalate' ? plan.onlyHeld : undefined);
@@ -73,19 +107,42 @@ export class ActivityTask extends Task {
     return this.parts.recorder.journal;
   }
 
+  private get limitAt() {
+    return nextLimitAt(this.journal, this.job, Date.now());
+  }
+
   private hasTurn() {
     return this.ahead.every((task) => task.letsNextStart);
   }
 
-  private async attempt(round: Round) {
+  /** Undefined if the round was abandoned. */
+  protected async attempt(planned: Round): Promise<RoundResult | undefined> {
+    const round = Number.isFinite(this.limitAt) ? { ...planned, endsAt: this.limitAt } : planned;
     const run = () => runRound(this.parts.recorder, this.job, round, () => this.round?.lastError);
     // A local attempt is not interrupted: it ends within a second anyway.
     this.round = round.local ? undefined : { scope: new CancellationScope() };
     this.currentPhase = 'calling';
-    const receipt = await (this.round?.scope.run(run) ?? run());
+    this.hasNews = false;
+    const result = await this.unlessAbandoned(this.round?.scope.run(run) ?? run());
     this.currentPhase = 'waiting';
     this.round = undefined;
-    return receipt;
+    return result;
+  }
+
+  private unlessAbandoned(running: Promise<RoundResult>) {
+    const { round } = this;
+    if (!round || this.job.version < 2) return running;
+    return Promise.race([running, new Promise<undefined>((resolve) => (round.abandon = resolve))]);
+  }
+
+  /** Once nobody asks after a step any more, its outcome is unknown. */
+  private stopWaiting() {
+    const wait = waitOf(this.entry);
+    if (wait && !this.journal.finished)
+      this.parts.recorder.conclude(
+        this.ref,
+        unknownBecause('still_pending', `it was waiting for ${wait.detail}`),
+      );
   }
 
   private escalate(lastError: string, onlyHeld?: true) {

@@ -2,6 +2,7 @@ import { condition } from '@temporalio/workflow';
 import { undoPlan, withStepsInDoubt } from '../model/direction.js';
 import { entriesOf, isUndecided, type Entry } from '../model/journal.js';
 import { ActivityTask } from './activity-task.js';
+import { tellParent } from './family.js';
 import { doJob, undoJob } from './jobs.js';
 import type { Parts } from './parts.js';
 
@@ -32,12 +33,13 @@ export async function compensate(parts: Needed) {
 
   const attempted = undoPlan(journal, (step) => !!rules.step(step).undo);
   const plan = withStepsInDoubt(attempted, await express.recordStepsInDoubt(journal));
+  const isStrict = rules.policy.undoOrder === 'strict';
   const compensations: Promise<void>[] = [];
   for (const done of plan) {
     const task = new ActivityTask(parts, undoJob(rules, done, reason), coordinator.tasks);
     const compensation = coordinator.perform(task);
     compensations.push(compensation);
-    await Promise.race([compensation, condition(() => task.letsNextStart)]);
+    await Promise.race([compensation, condition(() => !isStrict && task.letsNextStart)]);
   }
   await Promise.all(compensations);
 
@@ -45,4 +47,5 @@ export async function compensate(parts: Needed) {
   if (journal.finished) return;
   recorder.record({ type: 'finished' });
   events.raise('cancelled');
+  if (rules.isChild) await tellParent();
 }

@@ -3,6 +3,7 @@
 // learn how far the lost one came. So it also compensates the steps that are in doubt.
 import { proxyLocalActivities } from '@temporalio/workflow';
 import { entriesOf, entryOf, verdictOf, type Entry, type Journal } from '../model/journal.js';
+import { defaultPolicy } from '../model/policy.js';
 import type { LibraryActivities, StartMemo } from '../model/protocol.js';
 import type { Job } from './jobs.js';
 import type { Step, Steps } from './steps.js';
@@ -12,7 +13,17 @@ const { sagaRemember } = proxyLocalActivities<LibraryActivities>({
   summary: 'Note which steps a lost run may have reached',
 });
 
-const canUndoByKey = (step: Step) => step.kind === 'undoable' && step.options.undoByKey !== false;
+/** Only such a step runs locally, and so only such a step can be in doubt. */
+const canUndoByKey = ({ kind, options }: Step) =>
+  kind === 'undoable' &&
+  options.undoByKey !== false &&
+  !(
+    options.taskQueue ??
+    options.heartbeatTimeoutMs ??
+    options.keyLifetimeMs ??
+    options.args ??
+    options.undoArgs
+  );
 
 /** Is told how the flow goes, and says which steps run locally and which are in doubt. */
 export class Express {
@@ -31,12 +42,14 @@ export class Express {
 
   /**
    * Steps run locally until the first one that a repeat might not reach under a key known beforehand, or
-   * whose attempts are limited, since those of a lost run cannot be counted.
+   * whose attempts are limited, since those of a lost run cannot be counted, or that is declared to be long.
    */
   onCall(job: Job, { isAlone }: { isAlone: boolean }): Job {
     this.hasBranched ||= !isAlone;
+    const step = this.steps[job.ref.step]!;
+    const isLong = job.version >= 2 && (step.options.timeoutMs ?? 0) > defaultPolicy.timeoutMs;
     this.isLocal &&=
-      canUndoByKey(this.steps[job.ref.step]!) && job.ref.item === undefined && job.maxAttempts === undefined;
+      canUndoByKey(step) && job.ref.item === undefined && job.maxAttempts === undefined && !isLong;
     return { ...job, local: this.isLocal };
   }
 

@@ -1,18 +1,20 @@
-import { ApplicationFailure, CancelledFailure, log } from '@temporalio/workflow';
+import { ApplicationFailure, CancelledFailure, condition, log } from '@temporalio/workflow';
 import { isFlowOver } from '../model/direction.js';
 import { entryId, entryOf, verdictOf } from '../model/journal.js';
 import { FOREVER_MS } from '../model/policy.js';
+import { PARENT } from '../model/protocol.js';
 import type { StepRef } from '../model/state.js';
 import { pack, unpack } from '../model/values.js';
 import { ActivityTask } from './activity-task.js';
-import { ApprovalTask } from './approval-task.js';
-import { doJob } from './jobs.js';
+import { ChildTask, tellChildren } from './family.js';
+import { doJob, type Job } from './jobs.js';
 import type { Parts } from './parts.js';
 import { reasonFor, Refusals } from './refusals.js';
 import { payloadConverter } from './sandbox.js';
 import { shielded } from './scopes.js';
 import type { Saga, Steps } from './steps.js';
 import { allEnded, type Task } from './task.js';
+import { ApprovalTask, EventTask } from './wait-tasks.js';
 
 // A compensation carries its step's input and result in one payload, and Temporal's limit for that is 2 MiB.
 const MAX_BYTES = 1_000_000;
@@ -43,8 +45,8 @@ export class FlowSteps {
             },
           ]),
       );
-    const commit = () => {
-      const [committing, finalSteps] = [this.commit(), callable(true)];
+    const commit = (value?: unknown) => {
+      const [committing, finalSteps] = [this.commit(value), callable(true)];
       if (rules.version < 2) return finalSteps;
       const committed = () => committing.then(() => (this.assertGoingForward(), finalSteps));
       const then: PromiseLike<unknown>['then'] = (onDone, onError) => committed().then(onDone, onError);
@@ -54,23 +56,28 @@ export class FlowSteps {
   }
 
   /** Commits once the running steps have ended well. Steps called from here on wait for that. */
-  commit() {
-    const { recorder, coordinator, events } = this.parts;
+  commit(value?: unknown) {
+    const { rules, recorder, coordinator, events } = this.parts;
     this.assertGoingForward();
     this.refusals.noteCommit();
     this.committing ??= shielded(async () => {
       await this.approachCommit(coordinator.tasks);
+      if (rules.isChild) await this.awaitParent(value);
       await coordinator.checkpoint();
       if (isFlowOver(recorder.journal)) return;
       if (!recorder.journal.committed) recorder.record({ type: 'committed' });
       events.raise('confirmed');
+      for (const told of tellChildren(this.parts)) await told;
     });
     return this.committing;
   }
 
   private async run(ref: StepRef, input: unknown) {
     const { rules, coordinator, express } = this.parts;
-    const { timeLimitMs } = rules.step(ref.step);
+    if (rules.isChild && rules.step(ref.step).kind === 'pivot') {
+      const message = `A child saga cannot call the pivot ${ref.step}, since only its parent may commit`;
+      throw ApplicationFailure.nonRetryable(message, 'pivot_in_child');
+    }
     if (this.called.has(entryId(ref))) {
       const message = `${ref.step} was called twice under one key; give each call its own { item }`;
       throw ApplicationFailure.nonRetryable(message, 'duplicate_step');
@@ -80,16 +87,32 @@ export class FlowSteps {
 
     const isAlone = coordinator.isIdle;
     const job = express.onCall(doJob(rules, ref, this.copy(input)), { isAlone });
-    const task =
-      timeLimitMs === undefined
-        ? new ActivityTask(this.parts, job)
-        : new ApprovalTask(this.parts, ref, Math.min(timeLimitMs, FOREVER_MS));
+    const task = this.taskFor(job);
     // A pivot runs alone: after the steps called before it, and before those called after it.
     const isPivot = (other: Task) => rules.step(other.ref.step).kind === 'pivot';
     const ahead = coordinator.tasks.filter((other) => isPivot(task) || isPivot(other));
     const turn = isPivot(task) ? this.approachCommit(ahead) : allEnded(ahead);
     await coordinator.perform(task, Promise.all([this.committing, turn]));
     return this.answer(ref, isAlone ? move : undefined);
+  }
+
+  private taskFor(job: Job): Task {
+    const { kind, timeLimitMs } = this.parts.rules.step(job.ref.step);
+    if (timeLimitMs === undefined) return new (kind === 'child' ? ChildTask : ActivityTask)(this.parts, job);
+    return new (kind === 'event' ? EventTask : ApprovalTask)(
+      this.parts,
+      job.ref,
+      Math.min(timeLimitMs, FOREVER_MS),
+    );
+  }
+
+  /** A child's last step is a pivot. Its input is the value that the parent gets. */
+  private async awaitParent(value: unknown) {
+    const { rules, coordinator } = this.parts;
+    const task = new ActivityTask(this.parts, doJob(rules, PARENT, this.copy(value)));
+    await coordinator.perform(task);
+    if (verdictOf(task.entry) === 'refused')
+      coordinator.requestAbort({ ...reasonFor(task.entry!), step: undefined });
   }
 
   /** The answer comes from the journal, so a step that an earlier run settled is not run again. */
@@ -108,8 +131,21 @@ export class FlowSteps {
     throw this.refusals.errorFor(ref, reasonFor(entry!));
   }
 
+  /** Resolves when the saga may commit, or an abort has been requested. */
+  private approachCommit(running: Task[]) {
+    const { rules, recorder, coordinator } = this.parts;
+    const checked = this.checkRefusals(running);
+    const leftMs = recorder.journal.committed ? 0 : rules.msToWindowEnd(recorder.journal);
+    if (leftMs <= 0) return checked;
+    const isStopping = () => !!coordinator.requestedAbort || isFlowOver(recorder.journal);
+    return Promise.all([
+      checked,
+      shielded(() => condition(isStopping, leftMs, { summary: 'Cancel window' })),
+    ]);
+  }
+
   /** A flow may deal with a refusal, but may not commit over one that it never looked at. */
-  async approachCommit(running: Task[]) {
+  async checkRefusals(running: Task[]) {
     await allEnded(running);
     for (const ref of this.refusals.unhandled) {
       const entry = entryOf(this.parts.recorder.journal, ref);

@@ -35,7 +35,7 @@ export async function goForward<S extends Steps, T>(
     if (!journal.committed) sleep(leftMs, { summary: 'Deadline' }).then(expire, () => {});
     try {
       const value = await flow(steps.asSaga());
-      await steps.commit();
+      await steps.commit(value);
       return value;
     } catch (error) {
       await abortFor(error, parts, steps);
@@ -55,7 +55,7 @@ async function abortFor(error: unknown, parts: Needed, steps: FlowSteps) {
     await drain(parts);
     if (parts.rules.version < 2) throw error;
     // The next run may commit, and would not know of a refusal that this one has ignored.
-    await steps.approachCommit([]);
+    await steps.checkRefusals([]);
     await parts.coordinator.checkpoint();
     if (isFlowOver(journal)) return;
   }

@@ -4,27 +4,39 @@ import { keyOf, type Call, type Undo } from '../model/call.js';
 import type { Compensated } from '../model/direction.js';
 import { bounded, layered } from '../model/policy.js';
 import { headline, refOf, type Reason, type StepRef } from '../model/state.js';
+import { unpack } from '../model/values.js';
 import type { Rules } from './rules.js';
+import { payloadConverter } from './sandbox.js';
+import type { ActivityPolicy } from './steps.js';
 
 /** The activity behind a step or a compensation, and all that it is called with. */
-export interface Job extends Subject {
+export interface Job extends Subject, Pick<ActivityPolicy, 'taskQueue' | 'heartbeatTimeoutMs'> {
   activity: string;
   call: Call;
   /** Packed, as in the journal. */
   input?: unknown;
+  /** Makes the arguments of an activity that has its own. */
+  ownArgs?(call: Call): unknown[];
+  refusedBy?: string[];
   /** Shown in the Web UI. */
   summary: string;
 }
 
+export const unpacked = (value: unknown) => unpack(payloadConverter(), value);
+
 export function doJob(rules: Rules, ref: StepRef, input: unknown): Job {
   const { kind, activity, options } = rules.step(ref.step);
-  const job = jobFor(
-    rules,
-    ref,
-    options.stepAttempts ?? (kind === 'final' ? options.undoAttempts : undefined),
-  );
-  const call = { ...job.call, pivot: kind === 'pivot' || undefined };
-  return { ...job, activity: activity!, call, input, summary: `Step ${ref.step}` };
+  const { args, refusedBy, stepAttempts, undoAttempts } = options;
+  const job = jobFor(rules, ref, options, stepAttempts ?? (kind === 'final' ? undoAttempts : undefined));
+  return {
+    ...job,
+    activity: activity!,
+    call: { ...job.call, pivot: kind === 'pivot' || undefined },
+    input,
+    ownArgs: args && ((call) => args(unpacked(input), call)),
+    refusedBy,
+    summary: `Step ${ref.step}`,
+  };
 }
 
 export function undoJob(
@@ -33,15 +45,36 @@ export function undoJob(
   reason: Reason,
 ): Job {
   const { undo, options } = rules.step(step);
-  const job = jobFor(rules, { step, item, action: 'undo' }, options.undoAttempts);
+  const { undoArgs } = options;
+  const declared = layered<ActivityPolicy>(options, options.undo);
+  const job = jobFor(rules, { step, item, action: 'undo' }, declared, declared.undoAttempts);
   const call: Undo = { ...job.call, outcome: outcome === 'done' ? 'done' : 'unknown', input, result };
-  return { ...job, activity: undo!, call, summary: `Undo ${step} (${headline(reason)})` };
+  return {
+    ...job,
+    activity: undo!,
+    call,
+    ownArgs:
+      undoArgs &&
+      ((sent) => undoArgs({ ...call, ...sent, input: unpacked(input), result: unpacked(result) })),
+    summary: `Undo ${step} (${headline(reason)})`,
+  };
 }
 
-function jobFor(rules: Rules, of: StepRef, declaredAttempts?: number) {
+function jobFor(rules: Rules, of: StepRef, declared: ActivityPolicy, declaredAttempts?: number) {
   const [ref, sagaId, { version }] = [refOf(of), workflowInfo().workflowId, rules];
-  const policy = bounded(layered(rules.policy, rules.step(ref.step).options));
+  const policy = bounded(layered(rules.policy, declared));
+  const { taskQueue, heartbeatTimeoutMs, keyLifetimeMs, pendingLimitMs: maxPendingMs } = bounded(declared);
   const call: Call = { ...ref, sagaId, key: keyOf(sagaId, ref.step, ref.item), timeoutMs: policy.timeoutMs };
   const maxAttempts = version >= 2 ? bounded({ stepAttempts: declaredAttempts }).stepAttempts : undefined;
-  return { ref, call, policy, version, maxAttempts };
+  return {
+    ref,
+    call,
+    policy,
+    version,
+    maxAttempts,
+    maxPendingMs,
+    keyLifetimeMs,
+    taskQueue,
+    heartbeatTimeoutMs,
+  };
 }

@@ -20,9 +20,7 @@ export interface Parts {
 }
 
 export function assemble(steps: Steps, defaults?: Partial<Policy>, start?: StartMemo): Parts {
-  const rules = new Rules(steps, [defaults, start?.policy], () =>
-    start ? start.version : recall.workerVersion,
-  );
+  const rules = new Rules(steps, { defaults, start }, () => (start ? start.version : recall.workerVersion));
   const recorder = new Recorder(newJournal(start), rules);
   const events = new Events(recorder.journal, () => rules.policy.outcomeEvents || recall.outcomeEvents);
   const recall: Recall = new Recall({ recorder, rules, events }, start);

@@ -1,5 +1,5 @@
 import { ActivityFailure, patched, proxyActivities, workflowInfo } from '@temporalio/workflow';
-import { joinPages } from '../model/journal.js';
+import { joinPages } from '../model/merge.js';
 import type { LibraryActivities, Recalled, StartMemo } from '../model/protocol.js';
 import type { Events } from './events.js';
 import { now, type Recorder } from './recorder.js';
@@ -15,7 +15,7 @@ export class Recall {
   private count = 0;
   private knownRunId = workflowInfo().originalExecutionRunId;
   /** The run has yet to read the runs that it takes over from. */
-  isDue: boolean;
+  private isDue: boolean;
   private running?: Promise<void>;
 
   constructor(
@@ -33,6 +33,11 @@ export class Recall {
 
   get isBehind() {
     return this.isDue || this.running !== undefined || this.wasReset();
+  }
+
+  /** As `isBehind`, for an update's validator, which never replays and may not write a marker. */
+  get mayBeBehind() {
+    return this.isDue || workflowInfo().runId !== this.knownRunId;
   }
 
   private async recall() {

@@ -1,6 +1,9 @@
 import { upsertMemo, upsertSearchAttributes, workflowInfo } from '@temporalio/workflow';
-import { apply, type Fact, type Journal } from '../model/journal.js';
+import { apply, type Fact } from '../model/facts.js';
+import type { Journal } from '../model/journal.js';
 import { attributes, memoFields } from '../model/protocol.js';
+import type { Ending, Receipt } from '../model/receipt.js';
+import { refOf, type StepRef } from '../model/state.js';
 import { attributesOf } from '../model/view.js';
 import type { Rules } from './rules.js';
 
@@ -26,6 +29,13 @@ export class Recorder {
   record(fact: Fact) {
     upsertMemo({ [memoFields.decision]: fact });
     this.observe(fact);
+  }
+
+  /** Records an answer for which no worker wrote a receipt. */
+  conclude(ref: StepRef, ending: Ending, attempts = 0): Receipt {
+    const receipt = { ...refOf(ref), at: now(), attempts, ...ending };
+    this.record({ type: 'ended', receipt });
+    return receipt;
   }
 
   /** Unchanged attributes are left out, since an upsert costs a write. */

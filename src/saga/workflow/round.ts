@@ -2,24 +2,29 @@ import {
   ActivityFailure,
   ApplicationFailure,
   CancelledFailure,
-  proxyActivities,
-  proxyLocalActivities,
   TemporalFailure,
   TimeoutFailure,
-  workflowInfo,
 } from '@temporalio/workflow';
-import { maxIntervalMs, type Round } from '../model/attempts.js';
-import { asReceipt, receiptInFailure, type Receipt } from '../model/call.js';
+import type { Round, RoundEnd } from '../model/attempts.js';
 import { entryOf } from '../model/journal.js';
+import { CUT_OFF_BY_RESET } from '../model/protocol.js';
+import {
+  asReceipt,
+  endingOfError,
+  endingOfResult,
+  receiptInFailure,
+  undoneBy,
+  unknownBecause,
+  type Ending,
+  type Receipt,
+} from '../model/receipt.js';
 import { refOf, type Cause } from '../model/state.js';
-import { unpack } from '../model/values.js';
 import type { Job } from './jobs.js';
 import { now, type Recorder } from './recorder.js';
 import { payloadConverter } from './sandbox.js';
+import { invocationOf, schedule } from './schedule.js';
 
-const LOCAL_TIMEOUT_MS = 1000;
-// An activity that times its own call out can say why, so it gets the first chance.
-const GRACE_MS = 1000;
+export type RoundResult = Pick<RoundEnd, 'receipt' | 'isOutOfTime'>;
 
 /**
  * Runs a round and records it. A failure is a receipt too. Temporal forgets the errors of a round that is
@@ -30,71 +35,74 @@ export async function runRound(
   job: Job,
   round: Round,
   lastError: () => Cause | undefined,
-): Promise<Receipt> {
-  const { input } = job;
-  const call = { ...job.call, sagaStartedAt: recorder.journal.sagaStartedAt };
-  const start = () => recorder.observe({ type: 'started', ref: call, at: now(), input, pivot: call.pivot });
+): Promise<RoundResult> {
+  const { input, ref } = job;
+  const { polls, result } = entryOf(recorder.journal, ref) ?? {};
+  const pending = polls && { since: polls.since, result };
+  const call = { ...job.call, sagaStartedAt: recorder.journal.sagaStartedAt, pending };
+  const invocation = invocationOf(job, call, round);
+  if ('mistake' in invocation)
+    return { receipt: recorder.conclude(ref, unknownBecause('undo_args', invocation.mistake, 'person')) };
+
+  const { activityId } = invocation;
+  const start = () =>
+    recorder[activityId ? 'record' : 'observe']({
+      type: 'started',
+      ref,
+      at: now(),
+      input,
+      pivot: call.pivot,
+      activityId,
+    });
+  const attempts = round.poll ? 0 : 1;
+  const receiptOf = (result: unknown): Receipt =>
+    asReceipt(result, ref) ?? {
+      ...refOf(ref),
+      at: now(),
+      attempts,
+      ...endingOfResult(payloadConverter(), result, undoneBy(call)),
+    };
+
   if (!round.local) start();
-  const answer = await schedule({ ...job, call }, round).then(requireReceipt, (error: unknown) => {
+  const answer = await schedule(job, round, invocation).then(receiptOf, (error: unknown) => {
     if (!(error instanceof TemporalFailure)) throw error;
-    return receiptInFailure(error instanceof ActivityFailure ? error.cause : error) ?? error;
+    return error;
   });
   // History learns of a local activity when it ends.
   if (round.local) start();
 
-  if (!(answer instanceof TemporalFailure)) {
-    recorder.observe({ type: 'ended', receipt: answer });
-    return answer;
+  const retryState = answer instanceof ActivityFailure ? answer.retryState : undefined;
+  const cause = answer instanceof ActivityFailure ? answer.cause : answer;
+  const isOutOfTime = retryState === 'TIMEOUT' && round.endsAt !== undefined;
+  const receipt = answer instanceof TemporalFailure ? receiptInFailure(cause) : answer;
+  if (receipt) {
+    recorder.observe({ type: 'ended', receipt });
+    return { receipt, isOutOfTime };
   }
-  const exhausted = answer instanceof ActivityFailure && answer.retryState === 'MAXIMUM_ATTEMPTS_REACHED';
-  const receipt: Receipt = {
-    ...refOf(call),
-    outcome: 'unknown',
-    at: now(),
-    attempts: (exhausted && round.attempts) || 1,
-    error: silenceOf(answer) ?? lastError() ?? entryOf(recorder.journal, call)?.error,
-  };
-  recorder.record({ type: 'ended', receipt });
-  return receipt;
-}
 
-function schedule({ activity, call, input, summary, policy }: Job, round: Round) {
-  const sent = round.local ? call : { ...call, scheduledBy: workflowInfo().runId };
-  const args = call.action === 'do' ? [unpack(payloadConverter(), input), sent] : [sent];
-  if (round.local) {
-    const startToCloseTimeout = Math.min(policy.timeoutMs + GRACE_MS, LOCAL_TIMEOUT_MS);
-    return proxyLocalActivities({
-      summary,
-      startToCloseTimeout,
-      retry: { maximumAttempts: 1 },
-    })[activity]!(...args);
+  const entry = entryOf(recorder.journal, ref);
+  if (round.poll && !(cause instanceof ApplicationFailure)) {
+    // It was cut short between two checks, which changes nothing.
+    return {
+      receipt: { ...refOf(ref), at: now(), attempts, outcome: 'unknown', pending: entry?.wait?.detail },
+      isOutOfTime,
+    };
   }
-  return proxyActivities({
-    summary,
-    startToCloseTimeout: policy.timeoutMs + GRACE_MS,
-    // The default would let a compensation overtake the call that it undoes.
-    cancellationType: 'WAIT_CANCELLATION_COMPLETED',
-    retry: {
-      maximumAttempts: round.attempts,
-      initialInterval: round.intervalMs,
-      maximumInterval: maxIntervalMs(policy),
-    },
-  })[activity]!(...args);
+  const ending = endingOf(job, cause) ?? { outcome: 'unknown', error: lastError() ?? entry?.error };
+  const made = (retryState === 'MAXIMUM_ATTEMPTS_REACHED' && round.attempts) || attempts;
+  return { receipt: recorder.conclude(ref, ending, made), isOutOfTime };
 }
 
-function requireReceipt(result: unknown): Receipt {
-  const receipt = asReceipt(result);
-  if (!receipt) throw new Error('A step ran on a worker without sagaPlugin(). Add it, then reset this run.');
-  return receipt;
-}
-
-/** Why no receipt came. A round that we interrupted has no error of its own. */
-function silenceOf(failure: TemporalFailure): Cause | undefined {
-  const cause = failure instanceof ActivityFailure ? failure.cause : failure;
+/** What a failure without a receipt means. A round that we interrupted has no error of its own. */
+function endingOf({ refusedBy, version }: Job, cause: unknown): Ending | undefined {
   if (cause instanceof CancelledFailure) return undefined;
-  if (cause instanceof TimeoutFailure) return { code: 'timeout', detail: 'no answer in time' };
-  return {
-    code: (cause instanceof ApplicationFailure && cause.type) || 'error',
-    detail: cause?.message ?? '',
-  };
+  if (cause instanceof TimeoutFailure)
+    return unknownBecause(
+      'timeout',
+      cause.timeoutType === 'HEARTBEAT' ? 'no heartbeat in time' : 'no answer in time',
+    );
+  const ending = endingOfError(payloadConverter(), cause, refusedBy);
+  // The failure with which a reset cuts an activity off is not retryable, but the step is to be tried again.
+  const halts = version >= 2 && ending.error?.code !== CUT_OFF_BY_RESET;
+  return halts || ending.pending ? ending : { outcome: 'unknown', error: ending.error };
 }

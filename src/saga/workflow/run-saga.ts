@@ -3,6 +3,7 @@ import {
   CancellationScope,
   condition,
   metricMeter,
+  sleep,
   workflowInfo,
 } from '@temporalio/workflow';
 import type { Policy } from '../model/policy.js';
@@ -15,9 +16,10 @@ import { goForward } from './forward.js';
 import { assemble, drain } from './parts.js';
 import { payloadConverter } from './sandbox.js';
 import { shielded } from './scopes.js';
+import { handleSignals } from './signals.js';
 import type { Saga, Steps } from './steps.js';
 import { cancelRequested, handleUpdates } from './updates.js';
-import { validate } from './validate.js';
+import { assertOnlySaga, validate } from './validate.js';
 
 // Leaves room for the flow's value within Temporal's limit of 2 MiB for a workflow's result.
 const MAX_STATE_BYTES = 900_000;
@@ -44,7 +46,9 @@ export async function runSaga<S extends Steps, T>(
   const { rules, recorder, coordinator } = parts;
   const { journal } = recorder;
 
+  assertOnlySaga(rules);
   handleUpdates(parts);
+  handleSignals(parts);
   CancellationScope.current().cancelRequested.catch(() => coordinator.abort(cancelRequested));
 
   return shielded(async () => {
@@ -56,6 +60,10 @@ export async function runSaga<S extends Steps, T>(
     if (start?.resumes) await coordinator.abort(start.resumes.reason);
 
     const value = await goForward(parts, flow);
+    // A long call of the stopped run learns from its next heartbeat that it should end, and must not be overtaken.
+    const quietInMs = Date.parse(start?.resumes?.quietAt ?? '') - Date.now();
+    if (journal.reason && quietInMs > 0)
+      await sleep(quietInMs, { summary: "Let the stopped run's calls end" });
     if (journal.reason) await compensate(parts);
     await drain(parts);
     if (!allHandlersFinished()) await condition(allHandlersFinished);

@@ -1,19 +1,49 @@
 import type { Call, Undo } from '../model/call.js';
 import type { StepPolicy } from '../model/policy.js';
 
-export interface StepOptions extends Partial<StepPolicy> {
-  /** Set to false if the undo needs more than the key. Express mode then never runs the step locally. */
-  undoByKey?: boolean;
+/** Where and how an activity runs. */
+export interface ActivityPolicy extends Partial<StepPolicy> {
+  /** Default: the saga's own. A worker on another needs no plugin, and may be written in any language. */
+  taskQueue?: string;
+  /** A try that sends no heartbeat for this long has failed. Heartbeats also let a cancel reach it. */
+  heartbeatTimeoutMs?: number;
+  /** How long the provider remembers a key. Instead of a try later than this after the first, a person is called. */
+  keyLifetimeMs?: number;
 }
 
-export type StepKind = 'undoable' | 'read' | 'approval' | 'pivot' | 'final';
+export interface CallOptions extends ActivityPolicy {
+  /** The failure types that mean a refusal of the step, as `Refusal` does. */
+  refusedBy?: string[];
+}
+
+export interface StepOptions extends CallOptions {
+  /** Set to false if the undo needs more than the key. Express mode then never runs the step locally. */
+  undoByKey?: boolean;
+  /** For the undo alone. What is not set here, it takes from the step. */
+  undo?: ActivityPolicy;
+}
+
+export interface ChildOptions {
+  /** Default: the parent's. */
+  taskQueue?: string;
+  /** The child's declared steps, which the default deadline, express mode and the fault explorer go by. */
+  steps?: Steps;
+  /** How long the child may take over its steps. Default: until the parent's deadline. */
+  pendingLimitMs?: number;
+}
+
+export type StepKind = 'undoable' | 'read' | 'approval' | 'event' | 'child' | 'pivot' | 'final';
 
 export interface Step<Kind extends StepKind = StepKind, Input = unknown, Result = unknown> {
   kind: Kind;
   activity?: string;
   undo?: string;
   timeLimitMs?: number;
-  options: StepOptions;
+  child?: Pick<ChildOptions, 'taskQueue' | 'steps'> & { workflowType: string };
+  options: StepOptions & {
+    args?(input: unknown, call: Call): unknown[];
+    undoArgs?(undo: Undo): unknown[];
+  };
   /** Carries the types; never set. */
   types?: { input: Input; result: Result };
 }
@@ -25,48 +55,6 @@ export interface Approval {
   note: string;
   /** Whatever came with the decision, such as an amount. */
   result?: unknown;
-}
-
-type InputOf<F> = F extends () => unknown
-  ? void
-  : F extends (input: infer I, call: Call) => unknown
-    ? I
-    : never;
-type ResultOf<F> = F extends (...args: never[]) => infer R ? Awaited<R> : never;
-type NamesOf<A, Shape> = { [Name in keyof A]: A[Name] extends Shape ? Name : never }[keyof A] & string;
-type DoName<A> = NamesOf<A, (input: never, call: Call) => Promise<unknown>>;
-type UndoName<A, F> = NamesOf<A, (undo: Undo<InputOf<F>, ResultOf<F>>) => Promise<unknown>>;
-type StepOf<Kind extends StepKind, F> = Step<Kind, InputOf<F>, ResultOf<F>>;
-
-/** The ways to declare a step, typed from your activities. */
-export function stepsFor<Activities>() {
-  const plain =
-    <Kind extends StepKind>(kind: Kind) =>
-    <Name extends DoName<Activities>>(
-      activity: Name,
-      options: Partial<StepPolicy> = {},
-    ): StepOf<Kind, Activities[Name]> => ({ kind, activity, options });
-
-  return {
-    /** Has an effect, and an activity that takes it back. */
-    undoable: <Name extends DoName<Activities>>(
-      activity: Name,
-      undo: UndoName<Activities, Activities[Name]>,
-      options: StepOptions = {},
-    ): StepOf<'undoable', Activities[Name]> => ({ kind: 'undoable', activity, undo, options }),
-    /** Has no effect, so nothing to undo. */
-    read: plain('read'),
-    /** Cannot be undone but may be refused. Its success is the commit; its refusal undoes the rest. */
-    pivot: plain('pivot'),
-    /** Cannot be undone. Reachable only through `commit()`, and tried until it succeeds. */
-    final: plain('final'),
-    /** Waits for a person's decision. None within the time limit is a refusal. */
-    approval: ({ timeLimitMs }: { timeLimitMs: number }): Step<'approval', void, Approval> => ({
-      kind: 'approval',
-      timeLimitMs,
-      options: {},
-    }),
-  };
 }
 
 type Callable<S extends Steps, Kind> = {
@@ -83,7 +71,8 @@ type Callable<S extends Steps, Kind> = {
 export type Saga<S extends Steps> = Callable<S, Exclude<StepKind, 'final'>> & {
   /**
    * The point of no return. A flow that ends without calling it commits then. The final steps wait for it by
-   * themselves; await it before anything else that cannot be taken back.
+   * themselves; await it before anything else that cannot be taken back. A child saga waits here for its
+   * parent, which gets `value` as the step's result.
    */
-  commit(): Callable<S, 'final'> & PromiseLike<Callable<S, 'final'>>;
+  commit(value?: unknown): Callable<S, 'final'> & PromiseLike<Callable<S, 'final'>>;
 };

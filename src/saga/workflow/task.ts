@@ -1,3 +1,4 @@
+import { givesWay } from '../model/direction.js';
 import { entryOf } from '../model/journal.js';
 import type { Resolution } from '../model/protocol.js';
 import type { Cause, StepRef } from '../model/state.js';
@@ -35,9 +36,9 @@ export abstract class Task {
     return this.resolution !== undefined;
   }
 
-  /** Whether the next compensation may start. One that was escalated goes on beside it. */
+  /** Whether the next compensation may start. One that gives way goes on beside it. */
   get letsNextStart() {
-    return this.phase === 'ended' || this.entry?.open !== undefined;
+    return this.phase === 'ended' || givesWay(this.entry);
   }
 
   abstract run(): Promise<void>;
@@ -48,6 +49,9 @@ export abstract class Task {
 
   /** As `interrupt`, for an operator's retry. */
   retryNow() {}
+
+  /** Something has happened outside, so a pending step is asked again now. */
+  askAgain() {}
 
   resolve(resolution: Resolution) {
     this.resolution = resolution;

@@ -2,8 +2,9 @@ import { ApplicationFailure, defineUpdate, setHandler, workflowInfo } from '@tem
 import { mustSettle } from '../model/attempts.js';
 import { hasDirection } from '../model/direction.js';
 import { entryId, isHeld } from '../model/journal.js';
-import { conflict, invalid, rejectOutcome, rejectSignature } from '../model/operators.js';
+import { conflict, invalid, rejectCancel, rejectOutcome, rejectSignature } from '../model/operators.js';
 import {
+  MAX_EVENTS_FOR_REPEATS,
   rejections,
   updates,
   type CancelAnswer,
@@ -13,11 +14,11 @@ import {
 } from '../model/protocol.js';
 import { nameOf, ON_HOLD } from '../model/state.js';
 import { MAX_RESULT_BYTES, sizeOf } from '../model/values.js';
-import { ApprovalTask } from './approval-task.js';
 import type { Parts } from './parts.js';
 import { now } from './recorder.js';
 import { payloadConverter } from './sandbox.js';
 import { until } from './scopes.js';
+import { ApprovalTask, WaitTask } from './wait-tasks.js';
 
 const cancelUpdate = defineUpdate<CancelAnswer>(updates.cancel);
 const retryUpdate = defineUpdate<void, [Control?]>(updates.retry);
@@ -25,9 +26,6 @@ const holdUpdate = defineUpdate<void, [Control?]>(updates.hold);
 const resolveUpdate = defineUpdate<void, [Resolution]>(updates.resolve);
 
 export const cancelRequested = { code: 'cancel_requested', detail: 'cancelled on request' };
-
-// Temporal takes 2,000 updates and 51,200 events a run. Retries stop short, so that a resolve still fits.
-const MAX_EVENTS_FOR_RETRY = 10_000;
 
 function reject(rejection: Rejection | false | undefined) {
   if (rejection) throw ApplicationFailure.nonRetryable(rejection.message, rejections[rejection.kind]);
@@ -43,7 +41,10 @@ export function handleUpdates(parts: Pick<Parts, 'rules' | 'recorder' | 'coordin
       await until(() => hasDirection(recorder.journal));
       return recorder.journal.committed ? 'committed' : 'undoing';
     },
-    { description: 'Undo the saga, unless it has committed. Takes no input.' },
+    {
+      description: 'Undo the saga, unless it has committed. Takes no input.',
+      validator: () => reject(rejectCancel(recorder.journal)),
+    },
   );
   handleRetryAndHold(parts);
   handleResolve(parts);
@@ -66,7 +67,9 @@ function handleRetryAndHold({
     reject(!Array.isArray(request?.errors ?? []) && invalid('errors must be a list'));
     const goesForward = !hasDirection(journal) && controlled().length === 0;
     reject(
-      goesForward && !recall.isDue && conflict('Nothing is open: it is going forward. To stop it, cancel it'),
+      goesForward &&
+        !recall.mayBeBehind &&
+        conflict('Nothing is open: it is going forward. To stop it, cancel it'),
     );
   }
 
@@ -108,7 +111,7 @@ function handleRetryAndHold({
       checkNotHeld(request);
       const tooOften =
         'This run was retried too often. Terminate it, then retry: a new run takes over its log';
-      reject(workflowInfo().historyLength > MAX_EVENTS_FOR_RETRY && conflict(tooOften));
+      reject(workflowInfo().historyLength > MAX_EVENTS_FOR_REPEATS && conflict(tooOften));
     },
   });
   setHandler(holdUpdate, hold, {
@@ -167,7 +170,7 @@ function handleResolve({ rules, recorder, coordinator }: Pick<Parts, 'rules' | '
         );
         reject(
           rejectOutcome(journal, task.ref, resolution, {
-            isApproval: task instanceof ApprovalTask,
+            isWait: task instanceof WaitTask,
             abortCode: abortCode(),
           }),
         );

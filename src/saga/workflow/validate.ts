@@ -1,13 +1,26 @@
 import { ApplicationFailure, workflowInfo } from '@temporalio/workflow';
 import { entriesOf, type Journal } from '../model/journal.js';
 import { mistakeIn, type Policy } from '../model/policy.js';
-import { mistakeInExports } from '../model/protocol.js';
+import { mistakeInExports, PARENT } from '../model/protocol.js';
 import type { Rules } from './rules.js';
-import { isExported } from './sandbox.js';
+import { isExported, thisRun } from './sandbox.js';
 import type { Steps } from './steps.js';
 
 // `saga.commit` is taken, and an object with a `then` would be taken for a promise.
-const RESERVED = ['commit', 'then'];
+const RESERVED = ['commit', 'then', PARENT.step];
+
+const firstSagas = new WeakMap<object, Rules>();
+
+/** A run's history is one saga's log, and a second saga in it would commit or fail by itself. */
+export function assertOnlySaga(rules: Rules) {
+  const first = firstSagas.get(thisRun());
+  if (!first) firstSagas.set(thisRun(), rules);
+  else if (first.version >= 2) {
+    const message =
+      'A workflow can call runSaga only once. To run a saga inside another, declare it with step.child';
+    throw ApplicationFailure.nonRetryable(message, 'nested_saga');
+  }
+}
 
 /** A saga that has done nothing yet fails at once on a mistake. One that is under way is better finished. */
 export function validate({ steps, policy, version }: Rules, journal: Journal) {
@@ -19,7 +32,9 @@ export function validate({ steps, policy, version }: Rules, journal: Journal) {
 function mistakeInSaga(steps: Steps, policy: Policy): string | undefined {
   for (const [name, { kind, options, timeLimitMs }] of Object.entries(steps)) {
     if (RESERVED.includes(name)) return `A step cannot be named ${name}`;
-    const mistake = mistakeIn(kind === 'approval' ? { timeLimitMs: timeLimitMs ?? NaN } : options);
+    const isWait = kind === 'approval' || kind === 'event';
+    const mistake =
+      mistakeIn(isWait ? { timeLimitMs: timeLimitMs ?? NaN } : options) ?? mistakeIn(options.undo ?? {});
     if (mistake) return `The step ${name}: ${mistake}`;
   }
   return mistakeInExports(isExported) ?? mistakeIn(policy);

@@ -1,0 +1,20 @@
+// A child saga and its parent end the same way because only the parent decides. The child does its steps,
+// and then waits at a pivot whose answer it reads from the parent's journal. Pure functions of the journal.
+import { entryOf, verdictOf, type Journal } from './journal.js';
+import { PARENT } from './protocol.js';
+import type { StepRef } from './state.js';
+
+/** Whether a child has done its steps and left the direction to its parent, as in a two-phase commit. */
+export const isPrepared = (child: Journal) => {
+  const entry = entryOf(child, PARENT);
+  return entry?.role === 'pivot' && verdictOf(entry) !== 'refused';
+};
+
+/** What the child behind a parent's step is to do, if the parent has decided. */
+export function decisionFor(parent: Journal, of: Omit<StepRef, 'action'>): 'commit' | 'undo' | undefined {
+  const verdict = verdictOf(entryOf(parent, { ...of, action: 'do' }));
+  if (parent.committed && verdict === 'done') return 'commit';
+  // That the parent was aborted is not enough: the child's undos take their place in the parent's order.
+  const undo = entryOf(parent, { ...of, action: 'undo' });
+  return verdict === 'refused' || undo?.firstAt || verdictOf(undo) || parent.finished ? 'undo' : undefined;
+}

@@ -1,0 +1,14 @@
+import type { Fact } from './facts.js';
+import { signals } from './protocol.js';
+
+export type Signalled = Extract<Fact, { type: 'delivered' | 'handedOff' }>;
+
+/** The fact in a signal. Anybody can send one from Temporal's CLI, so one that is malformed is no fact. */
+export function factInSignal(name: string, payload: unknown, at: string): Signalled | undefined {
+  const { step, item, action, result } = (payload ?? {}) as Record<string, unknown>;
+  if (typeof step !== 'string') return undefined;
+  const of = { step, item: item === undefined || item === null ? undefined : String(item) };
+  if (name === signals.deliver) return { type: 'delivered', ref: { ...of, action: 'do' }, result };
+  if (name === signals.handedOff)
+    return { type: 'handedOff', ref: { ...of, action: action === 'undo' ? 'undo' : 'do' }, at };
+}

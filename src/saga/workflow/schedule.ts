@@ -1,0 +1,77 @@
+// Turns a round into one of Temporal's activities.
+import { patched, proxyActivities, proxyLocalActivities, uuid4, workflowInfo } from '@temporalio/workflow';
+import { maxIntervalMs, type Round } from '../model/attempts.js';
+import { activityIdOf, type Call, type SentCall } from '../model/call.js';
+import { NEEDS_PERSON, PENDING, REFUSAL } from '../model/errors.js';
+import { unpacked, type Job } from './jobs.js';
+
+const LOCAL_TIMEOUT_MS = 1000;
+// An activity that times its own call out can say why, so it gets the first chance.
+const GRACE_MS = 1000;
+
+export interface Invocation {
+  args: unknown[];
+  /** Set if the arguments hold no call. */
+  activityId?: string;
+}
+
+/** What an activity is called with, or why an undo's own arguments cannot be made. */
+export function invocationOf(job: Job, call: Call, round: Round): Invocation | { mistake: string } {
+  const { input, ownArgs, refusedBy, taskQueue } = job;
+  const scheduledBy = round.local ? undefined : workflowInfo().runId;
+  const sent: SentCall = { ...call, scheduledBy, refusedBy, poll: round.poll };
+  if (!ownArgs) return { args: call.action === 'do' ? [unpacked(input), sent] : [sent] };
+
+  const args = call.action === 'do' ? ownArgs(call) : guarded(() => ownArgs(call));
+  if (!Array.isArray(args)) return args;
+  // On the saga's own queue the plugin takes the call off the arguments. Elsewhere there may be no plugin.
+  if (taskQueue) return { args, activityId: activityIdOf(call) };
+  return { args: [...args, { input, ...sent, positional: true }] };
+}
+
+/**
+ * `undoArgs` may well throw for a step that gave no result, and that must not stall the other undos.
+ * A patch marker records that it threw, so that the run still replays once the function has been mended.
+ */
+function guarded(undoArgs: () => unknown[]): unknown[] | { mistake: string } {
+  let [args, mistake]: [unknown[], string?] = [[]];
+  try {
+    args = undoArgs();
+  } catch (error) {
+    mistake = String(error);
+  }
+  const marker = `saga-undo-args-${uuid4()}`;
+  const threw = (mistake !== undefined || workflowInfo().unsafe.isReplaying) && patched(marker);
+  return threw ? { mistake: mistake ?? '' } : args;
+}
+
+export function schedule(job: Job, round: Round, { args, activityId }: Invocation) {
+  const { activity, summary, policy, taskQueue, refusedBy = [] } = job;
+  if (round.local) {
+    const startToCloseTimeout = Math.min(policy.timeoutMs + GRACE_MS, LOCAL_TIMEOUT_MS);
+    return proxyLocalActivities({
+      summary,
+      startToCloseTimeout,
+      retry: { maximumAttempts: 1 },
+    })[activity]!(...args);
+  }
+  return proxyActivities({
+    summary,
+    activityId,
+    taskQueue,
+    heartbeatTimeout: job.heartbeatTimeoutMs,
+    startToCloseTimeout: policy.timeoutMs + GRACE_MS,
+    scheduleToCloseTimeout: round.endsAt && Math.max(1, round.endsAt - Date.now()),
+    // The default would let a compensation overtake the call that it undoes.
+    cancellationType: 'WAIT_CANCELLATION_COMPLETED',
+    retry: {
+      maximumAttempts: round.attempts,
+      initialInterval: round.intervalMs,
+      maximumInterval: maxIntervalMs(policy),
+      // The plugin marks such failures itself, but a worker on another queue may have none.
+      nonRetryableErrorTypes: taskQueue
+        ? [REFUSAL, NEEDS_PERSON, ...refusedBy, ...(round.poll ? [] : [PENDING])]
+        : undefined,
+    },
+  })[activity]!(...args);
+}
