@@ -1,4 +1,4 @@
-import { CompleteAsyncError, Context } from '@temporalio/activity';
+import { ApplicationFailure, CompleteAsyncError, Context } from '@temporalio/activity';
 import { Pending } from '../../src/saga/worker/index.js';
 import { afterAll, describe, expect, test } from 'vitest';
 import { modes, reset, story } from '../support/shop.js';
@@ -20,6 +20,7 @@ const inTurn =
   (...rules) =>
   (act) =>
     (rules.length > 1 ? rules.shift() : rules[0])(act);
+const downBriefly = () => Promise.reject(ApplicationFailure.create({ message: 'down', nextRetryDelay: 1 }));
 const isListed = (run, filter) =>
   until(async () => (await run.sagas.list({ ...filter, limit: 200 })).sagas.find(({ id }) => id === run.id));
 
@@ -43,7 +44,7 @@ describe.concurrent.each(modes)('a pending step, in %s mode', (mode) => {
 
     const state = await run.on('do b', act).end();
     expect(state).toMatchObject({ status: 'confirmed', waiting: [], log: [{}, { attempts: 1 }, {}] });
-    expect(await run.handle.result()).toMatchObject(state);
+    expect(await run.handle.result()).toEqual({ ...state, value: state.log[1].result });
     expect([await run.books('a', 'b', 'c'), run.alerts()]).toEqual([['do', 'do', 'do'], []]);
   });
 
@@ -91,7 +92,9 @@ describe.concurrent.each(modes)('a pending step, in %s mode', (mode) => {
 
   test('with ever new results and failures still stops writing history', async () => {
     let n = 0;
-    const run = saga().on('do b', (act) => (++n % 3 ? pending({ checkAgainMs: 1, result: n })(act) : down()));
+    const run = saga().on('do b', (act) =>
+      ++n % 3 ? pending({ checkAgainMs: 1, result: n })(act) : downBriefly(),
+    );
     await run.start();
     await until(() => n > 45);
     const before = await run.eventCount();
