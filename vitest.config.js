@@ -3,7 +3,7 @@ import { defineConfig } from 'vitest/config';
 export default defineConfig({
   test: {
     include: ['test/**/*.test.ts'],
-    exclude: ['test/cluster', 'test/package'],
+    exclude: ['test/cluster', 'test/package', '**/*.slow.test.ts'],
     globalSetup: 'test/support/global-setup.ts',
     setupFiles: 'test/support/quiet.ts',
     testTimeout: 90_000,

@@ -50,6 +50,27 @@ describe.runIf(needs('Chromium', executablePath))('in Chromium', () => {
     expect(troubles).toEqual([]);
   });
 
+  test('a slow payment shows as waiting, can be asked after, and ends by itself', async () => {
+    const { page, troubles } = await openPage(browser);
+    await page.goto(api.url);
+    await page.getByText('Try an order').click();
+    await page.getByLabel('Payment').selectOption('pm_slow');
+    await page.getByLabel('The step that goes wrong').selectOption('none');
+    await page.getByRole('button', { name: 'Place order' }).click();
+    await page.getByText('for payments to finish').waitFor();
+    expect(await page.locator('#resolve').isVisible()).toBe(false);
+    const [answer] = await Promise.all([
+      page.waitForResponse(/deliver$/),
+      page.getByRole('button', { name: 'Ask again now' }).click(),
+    ]);
+    await page.locator('#status .confirmed').waitFor();
+    expect([answer.status(), (await booksOf(config, (await answer.json()).id)).payments, troubles]).toEqual([
+      202,
+      'do',
+      [],
+    ]);
+  });
+
   test('the API docs show without any outside request', async () => {
     const { page, troubles } = await openPage(browser);
     await page.goto(`${api.url}/docs`);

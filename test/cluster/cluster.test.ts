@@ -92,6 +92,12 @@ test('an API and a worker are killed and PostgreSQL restarts under load: nothing
   expect(await booksOf(config, order.id)).toEqual(undone);
   await until(async () => (await shop.listed('needs_attention')).length === 0);
 
+  const slow = anOrder({ paymentMethod: 'pm_slow' });
+  await shop.place(slow);
+  await until(async () => (await sagas.countWaiting()) === 1);
+  expect([await sagas.countInFlight(), await sagas.countInFlight({ exceptWaiting: true })]).toEqual([1, 0]);
+  expect((await shop.finishes(slow.id)).status).toBe('confirmed');
+
   // Started again by hand, a finished order must find its first run through a query, and do nothing.
   const again = anOrder({ id: awkwardId(5), ...withAllSteps });
   const options = { workflowId: `order-${again.id}`, taskQueue: 'orders', args: [again] };
@@ -101,6 +107,6 @@ test('an API and a worker are killed and PostgreSQL restarts under load: nothing
     for await (const { id } of sagas.all()) ids.push(id);
     return ids;
   };
-  expect(new Set(await until(allListed, (ids) => ids.length === ORDERS + 1)).size).toBe(ORDERS + 1);
+  expect(new Set(await until(allListed, (ids) => ids.length === ORDERS + 2)).size).toBe(ORDERS + 2);
   expect(surviving.worker.output).not.toContain('Short retention');
 });

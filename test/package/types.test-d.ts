@@ -45,3 +45,27 @@ defineSaga({
   input: z.object({ id: z.string(), row: z.number() }),
   refuse: (input) => (expectTypeOf(input.row).toBeNumber(), []),
 });
+
+// An existing activity keeps its own arguments, and the step takes what `args` takes.
+const existing = stepsFor<{
+  createDisk(name: string, gb: number): Promise<{ id: string }>;
+  deleteDisk(id: string): Promise<void>;
+}>();
+const more = {
+  disk: existing.undoable('createDisk', 'deleteDisk', {
+    args: (name: string) => [name, 10],
+    undoArgs: ({ input, result }) => [result?.id ?? input],
+  }),
+  paid: existing.event<{ cents: number }>({ timeLimitMs: 1000 }),
+  seat: existing.child<typeof seatWorkflow>('seatWorkflow'),
+};
+declare const flow: Saga<typeof more>;
+expectTypeOf(flow.disk).parameter(0).toBeString();
+expectTypeOf(flow.disk).returns.resolves.toEqualTypeOf<{ id: string }>();
+expectTypeOf(flow.paid).returns.resolves.toEqualTypeOf<{ cents: number }>();
+expectTypeOf(flow.seat).parameter(0).toBeNumber();
+expectTypeOf(flow.seat).returns.resolves.toBeString();
+// @ts-expect-error It needs `args`.
+existing.read('createDisk');
+// @ts-expect-error The arguments are the wrong way round.
+existing.read('createDisk', { args: (name: string) => [10, name] });

@@ -117,8 +117,6 @@ describe.concurrent("a service's answer", () => {
   };
 
   test.each([
-    ['202 with an id', { status: 202, body: { id: 'p', status: 'processing' } }],
-    ['202 with no body', { status: 202, raw: '' }],
     ['200 with no id', { status: 200, body: { error: 'try later' } }],
     ['402 with no code', { status: 402, body: {} }],
   ])('%s confirms no order', async (_, answer) => {
@@ -127,30 +125,64 @@ describe.concurrent("a service's answer", () => {
     expect(await shop.books(order.id)).toMatchObject({ payments: 'do undo' });
   });
 
-  test('202 and then 201 confirms it, under one key', async () => {
-    const order = anOrder();
-    shop.wire.on(order.id, 'charge', ({ nth, forward }) =>
-      nth === 1 ? { status: 202, body: { id: 'p' } } : forward(),
+  const waits = (id) =>
+    until(
+      () => shop.read(id),
+      ({ waiting }) => waiting.length > 0,
     );
-    expect((await shop.run(order)).log[0]).toMatchObject({ outcome: 'done', attempts: 2 });
+  const later = { status: 202, headers: { 'retry-after': '3600' }, body: { id: 'p', status: 'processing' } };
+
+  test.each([
+    ['with an id', later],
+    ['with no body', { status: 202, raw: '' }],
+  ])('202 %s confirms no order, and a cancel refunds it', async (_, answer) => {
+    const order = answering('charge', answer);
+    await shop.place(order);
+    expect(await waits(order.id)).toMatchObject({ status: 'pending', log: [{ outcome: 'running' }] });
+    expect((await shop.act(order.id, 'cancel')).status).toBe(202);
+    await shop.finishes(order.id);
+    expect(await shop.books(order.id)).toEqual({ payments: 'do undo' });
   });
 
-  test('202 to a refund cancels no order until the refund is through', async () => {
-    const order = anOrder(toVidin);
-    shop.wire.on(order.id, 'refund', () => ({ status: 202, body: { status: 'pending' } }));
-    await shop.place(order);
-    expect(
-      (
-        await until(
-          () => shop.read(order.id),
-          ({ open, finished }) => open.length > 0 || finished,
-        )
-      ).status,
-    ).toBe('needs_attention');
-    shop.wire.heal(order.id, 'refund');
-    await shop.finishes(order.id);
-    expect((await shop.books(order.id)).payments).toBe('do undo');
+  test('202 more often than a step has tries, and then 201, confirms it', async () => {
+    const order = anOrder();
+    shop.wire.on(order.id, 'charge', ({ nth, forward }) =>
+      nth < 5 ? { status: 202, body: { id: 'p' } } : forward(),
+    );
+    expect((await shop.run(order)).log[0]).toMatchObject({ outcome: 'done', attempts: 1 });
+    expect((await shop.books(order.id)).payments).toBe('do');
   });
+
+  test.each([
+    ['charge', 'do', {}, 'pending', 'do'],
+    ['refund', 'undo', toVidin, 'compensating', 'do undo'],
+  ])(
+    '202 to a %s is listed as waiting, until a delivery has it asked again',
+    async (call, action, changes, status, books) => {
+      const order = anOrder(changes);
+      shop.wire.on(order.id, call, () => later);
+      await shop.place(order);
+      expect(await waits(order.id)).toMatchObject({
+        status,
+        open: [],
+        waiting: [{ step: 'charge', action, result: later.body }],
+      });
+      await until(async () =>
+        (await shop.call('GET', '/orders?waiting=true')).body.orders.some(({ id }) => id === order.id),
+      );
+      expect((await shop.act(order.id, 'deliver', { step: 'chrage' })).status).toBe(400);
+      expect((await shop.act('no-such', 'deliver', { step: 'charge' })).status).toBe(404);
+
+      shop.wire.heal(order.id, call);
+      expect((await shop.saga(['deliver', order.id, '--step', 'charge'])).exitCode).toBe(0);
+      await shop.finishes(order.id);
+      expect([(await shop.books(order.id)).payments, shop.wire.calls(order.id, call).length]).toEqual([
+        books,
+        2,
+      ]);
+      expect((await shop.act(order.id, 'deliver', { step: 'charge' })).status).toBe(202);
+    },
+  );
 
   test.each([
     ['refund', { status: 204, raw: '' }, toVidin, 'cancelled'],

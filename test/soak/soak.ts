@@ -5,6 +5,7 @@ import { setTimeout } from 'node:timers/promises';
 import { parseArgs } from 'node:util';
 import pMap from 'p-map';
 import pidusage from 'pidusage';
+import { endpoints } from '../../src/shop/endpoints.js';
 import { anOrder, startShop, toVidin, withAllSteps } from '../support/shop.js';
 import { until } from '../support/until.js';
 import { failure, LOST, loseReply } from '../support/wire.js';
@@ -44,15 +45,39 @@ const overtime = globalThis.setTimeout(
   () => shop.stop().then(() => assert.fail('The soak ran out of time')),
   MAX_MINUTES * 60_000,
 );
-const counts = { calls: 0, faults: 0, kills: 0, confirmed: 0, cancelled: 0, cancels202: 0, cancels409: 0 };
+const counts = {
+  calls: 0,
+  faults: 0,
+  pending: 0,
+  deliveries: 0,
+  kills: 0,
+  confirmed: 0,
+  cancelled: 0,
+  cancels202: 0,
+  cancels409: 0,
+};
 
 const tries = new Map();
 const stall = async ({ forward }) => (await setTimeout(STEP_TIMEOUT_MS * 2), forward());
+/** The effect may have been made already, and the news may come by a delivery alone. */
+async function pending({ orderId, name, forward }, how) {
+  counts.pending++;
+  if (how < 0.5) await forward();
+  if (how > 0.25 && how < 0.75) return { status: 202, body: { status: 'processing' } };
+  counts.deliveries++;
+  const { step } = Object.values(endpoints).find(({ step, undo }) => name === step || name === undo);
+  void setTimeout(how * 500).then(() => insist(() => shop.act(orderId, 'deliver', { step })));
+  return { status: 202, headers: { 'retry-after': '3600' }, body: { status: 'processing' } };
+}
+
 shop.wire.on('*', '*', (call) => {
   if (!call.headers['idempotency-key']) return call.forward();
   const label = `${call.orderId} ${call.name}`;
   tries.set(label, (tries.get(label) ?? 0) + 1);
   counts.calls++;
+  // A 202 after the commit would mean done.
+  if (call.name !== 'notify' && chance(label, tries.get(label)) >= 0.9)
+    return pending(call, chance(label, tries.get(label), 'how'));
   const fault = [() => failure, () => LOST, stall, loseReply][
     Math.floor(chance(label, tries.get(label)) / 0.05)
   ];

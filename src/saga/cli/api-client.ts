@@ -97,8 +97,9 @@ export class SagaApi {
   async settled(id: string, timeoutMs = Infinity, isEnough = (state: StateBody) => state.finished) {
     for (const giveUpAt = Date.now() + timeoutMs; ; await setTimeout(POLL_MS)) {
       const state = await this.show(id);
-      if (isEnough(state) || state.open.length + state.waiting.length > 0 || Date.now() >= giveUpAt)
-        return state;
+      const needsOthers =
+        state.open.length > 0 || state.waiting.some(({ kind }) => kind === 'approval' || kind === 'event');
+      if (isEnough(state) || needsOthers || Date.now() >= giveUpAt) return state;
     }
   }
 

@@ -5,14 +5,15 @@ const form = $('resolve');
 let [state, kind] = [];
 
 const choices = () => [
-  ...state.waiting.map((item) => ({ ...item, isApproval: true })),
+  ...state.waiting.filter(({ kind }) => kind === 'approval' || kind === 'event'),
   ...state.open.filter(({ step }) => step !== 'workflow'),
 ];
 const chosen = () => choices()[form.step.selectedIndex];
 
 /** The answers that the chosen step takes. None where it only has to be settled. */
-function answers({ isApproval, action }) {
-  if (isApproval) return { done: 'approve', refused: 'deny' };
+function answers({ kind: wait, action }) {
+  if (wait === 'approval') return { done: 'approve', refused: 'deny' };
+  if (wait === 'event') return { done: 'it has happened', refused: 'it will not happen' };
   if (state.committed || action !== 'do') return {};
   const done = state.reason
     ? `yes: it is then undone with the rest of the ${kind.noun}`
@@ -22,17 +23,17 @@ function answers({ isApproval, action }) {
 
 function showChosen() {
   const choice = chosen();
-  const { isApproval } = choice;
-  say($('resolve-title'), isApproval ? 'Your decision' : 'Settled by hand?');
+  const isDecision = choice.kind !== undefined;
+  say($('resolve-title'), isDecision ? 'Your decision' : 'Settled by hand?');
   say(
     $('resolve-hint'),
-    isApproval
+    isDecision
       ? `It waits for ${choice.detail}.`
       : `Hold the ${kind.noun} before you settle anything by hand, so that it is not done twice.`,
   );
-  say($('question'), isApproval ? 'Decision' : 'Did the step take effect?');
-  say($('note'), isApproval ? 'Why' : 'What you did');
-  say($('submit'), isApproval ? 'Decide' : 'Resolve');
+  say($('question'), isDecision ? 'Decision' : 'Did the step take effect?');
+  say($('note'), isDecision ? 'Why' : 'What you did');
+  say($('submit'), isDecision ? 'Decide' : 'Resolve');
   const options = Object.entries(answers(choice));
   // Redrawn, and so cleared, whenever an answer would no longer mean what the clerk read.
   draw(form.outcome, [kind.name, state.id, nameOf(choice), options], () =>

@@ -47,15 +47,28 @@ function show(kind, state) {
       ),
     ),
   );
+  draw($('waits'), [id, state.waiting], () => state.waiting.map(waitingItem));
   draw($('timeline'), log, () => log.map(timelineEntry));
   say($('input'), JSON.stringify(input, null, 2));
 
   $('retry').hidden = open.length === 0;
-  $('hold').hidden = open.length === 0 || held || holding;
+  const isUndoWaiting = state.waiting.some(({ action }) => action === 'undo');
+  $('hold').hidden = (open.length === 0 && !isUndoWaiting) || held || holding;
   say($('cancel'), `Cancel ${kind.noun}`);
   $('cancel').hidden = committed || reason !== undefined;
   Object.assign($('run'), { hidden: !kind.runUrlPrefix, href: kind.runUrlPrefix + encodeURIComponent(id) });
   showResolveForm(kind, state);
+}
+
+function waitingItem({ kind, detail, since, ...ref }) {
+  const askAgain = h('button', {}, 'Ask again now');
+  askAgain.addEventListener('click', () => act('deliver', { step: ref.step, item: ref.item }));
+  return h(
+    'li',
+    { className: 'row' },
+    h('span', {}, h('strong', {}, nameOf(ref)), ' waits since ', time(since), ` for ${detail}`),
+    kind === 'pending' && askAgain,
+  );
 }
 
 async function act(action, body) {

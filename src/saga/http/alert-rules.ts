@@ -35,7 +35,7 @@ const rule = (
 function rulesOf({ noun, nouns, metricPrefix: gauge, taskQueue }: NamedSaga, isOneOfSeveral: boolean) {
   const [Name, Names, Nouns] = [pascalCase(noun), pascalCase(nouns), sentenceCase(nouns)];
   const queue = isOneOfSeveral && taskQueue ? `{taskQueue=${JSON.stringify(taskQueue)}}` : '';
-  // A saga that waits for a decision runs no step, and is not stuck.
+  // A saga that has something in `waiting` may run no step, and is not stuck.
   const moving = `(max(${gauge}_in_flight) - (max(${gauge}_waiting) or vector(0)))`;
   return [
     rule(

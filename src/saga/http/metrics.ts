@@ -21,7 +21,11 @@ export async function gaugesOf(served: ServedSaga[]): Promise<string> {
       (now - oldest) / 1000,
     );
     gauge('in_flight', `${nouns} that are pending or compensating`, await sagas.countInFlight());
-    gauge('waiting', `${nouns} that wait for a decision`, await sagas.countWaiting());
+    gauge(
+      'waiting',
+      `${nouns} that wait for a decision, an event or a pending step`,
+      await sagas.countWaiting(),
+    );
   }
   return registry.metrics();
 }

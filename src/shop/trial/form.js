@@ -4,7 +4,7 @@ import { $, h, linkTo, onSubmit, say } from '../console/dom.js';
 
 const times = { refuse: undefined, fail: 2, stall: 1, lose_reply: 2 };
 
-async function placeOrder({ city, step, kind, undo }) {
+async function placeOrder({ city, paymentMethod, step, kind, undo }) {
   const id = `try-${Date.now().toString(36)}`;
   if (step) await call('PUT', `/faults/${id}`, { step, kind, times: times[kind] });
   // Refused once, so that it calls a person at once and a retry settles it.
@@ -14,7 +14,7 @@ async function placeOrder({ city, step, kind, undo }) {
     items: [{ sku: 'mug', quantity: 2 }],
     amount: 2400,
     currency: 'EUR',
-    paymentMethod: 'pm_ok',
+    paymentMethod,
     address: { city },
     email: 'ana@example.com',
     loyaltyCard: 'L-7',
@@ -40,6 +40,10 @@ const form = h(
   {},
   h('p', { className: 'quiet' }, 'The stand-in services move no money and no goods.'),
   h('label', {}, 'City', h('input', { name: 'city', value: 'Sofia', required: true })),
+  select('Payment', 'paymentMethod', [
+    ['pm_ok', 'at once'],
+    ['pm_slow', 'pending for ten seconds'],
+  ]),
   select(
     'The step that goes wrong',
     'step',
