@@ -105,7 +105,13 @@ describe('an app of two sagas', () => {
 
   test('lists an approval as waiting, and hands the flow what came with the decision', async () => {
     expect((await waitingClaim('2')).waiting).toEqual([
-      { step: 'check', action: 'do', since: expect.any(String), detail: expect.stringContaining('until') },
+      {
+        step: 'check',
+        action: 'do',
+        kind: 'approval',
+        since: expect.any(String),
+        detail: expect.stringContaining('until'),
+      },
     ]);
     await reads('/expense-claims?waiting=true', ({ expenseClaims }) => expenseClaims.length === 1);
     expect((await claims('list', '--waiting')).stdout).toMatch(/2 +pending, waiting/);

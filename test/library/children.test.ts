@@ -30,6 +30,8 @@ describe.concurrent.each(modes)('a child saga, in %s mode', (mode) => {
     const { parent, child, books, release } = await prepared();
     expect(await child.waits()).toMatchObject({ committed: false, waiting: [{ step: '(parent)' }] });
     await expect(child.sagas.cancel(child.id)).rejects.toThrow('Cancel the parent');
+    const byHand = { step: '(parent)', outcome: 'refused', by: 'clerk', note: 'no' };
+    await expect(child.sagas.resolve(child.id, byHand)).rejects.toThrow('Act on the parent');
     await child.handle.cancel();
     release();
     expect([(await parent.end()).status, (await child.end()).status]).toEqual(['confirmed', 'confirmed']);
@@ -97,6 +99,33 @@ describe.concurrent.each(modes)('a child saga, in %s mode', (mode) => {
     await parent.sagas.retry(parent.id);
     await parent.end();
     expect(await books()).toEqual([...Array(4).fill('do undo'), '']);
+  });
+
+  test('is held and retried with its parent', async () => {
+    const { parent, child, books } = family();
+    child.on('undo b', down);
+    await parent.on('do b', refuse).start();
+    await until(() => child.calls('undo b').length > 0);
+    await parent.sagas.hold(parent.id);
+    expect([(await parent.sagas.state(parent.id)).held, (await child.sagas.state(child.id)).held]).toEqual([
+      true,
+      true,
+    ]);
+    await child.sagas.retry(child.id);
+    expect(await parent.sagas.state(parent.id)).toMatchObject({ held: undefined, holding: true });
+    await child.sagas.hold(child.id);
+    child.on('undo b', act);
+    await parent.sagas.retry(parent.id);
+    await parent.end();
+    expect(await books()).toEqual(['do undo', '', 'do undo', 'do undo', '']);
+  });
+
+  test.each([
+    ['зак:аз/%?', 3, undefined],
+    ['注', 112, 'id_too_long'],
+  ])('of the saga %s, %i times over, ends with the reason %s', async (part, times, code) => {
+    const state = await lab.saga('parent', { mode }, { id: mode + part.repeat(times) }).run();
+    expect([state.committed, state.reason?.code]).toEqual([!code, code]);
   });
 
   test('may have a child of its own', async () => {

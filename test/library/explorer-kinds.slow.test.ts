@@ -102,6 +102,12 @@ describe.concurrent('an activity that checks and then calls', () => {
   });
 });
 
+test('a schedule whose fault strikes nothing fails', async () => {
+  const faults = [{ step: 'misspelled', action: 'do', kind: 'fail' }];
+  const saga = { ...common, workflowType: 'declared', steps: {}, check: () => {} };
+  await expect(runSchedule(saga, { faults })).rejects.toThrow('never reached');
+});
+
 test('a saga runs once on mocked activities', async () => {
   const act = async (_, { step }) => (step === 'c' ? Promise.reject(new Refusal('no')) : {});
   const state = await runSagaOnce({

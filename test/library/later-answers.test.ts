@@ -161,7 +161,7 @@ describe.concurrent.each(modes)("Temporal's async completion, in %s mode", (mode
       token = Context.current().info.taskToken;
       throw new CompleteAsyncError();
     });
-    await run.start({ timeoutMs: HOUR });
+    await run.start({ timeoutMs: HOUR, refusedBy: ['Quota'] });
     expect((await run.waits()).waiting).toMatchObject([{ step: 'b', kind: 'completion' }]);
     return { run, token };
   }
@@ -171,6 +171,22 @@ describe.concurrent.each(modes)("Temporal's async completion, in %s mode", (mode
     await lab.client.activity.complete(token, { id: 9 });
     expect((await run.end()).log[1]).toMatchObject({ outcome: 'done', result: { id: 9 } });
     expect([(await run.handle.result()).value, run.calls('do b').length]).toEqual([{ id: 9 }, 1]);
+  });
+
+  test('of an undo can be held and resolved, and is left alone by a retry', async () => {
+    const run = lab.saga('declared', { mode }).on('do c', refuse);
+    await run.on('undo b', () => Promise.reject(new CompleteAsyncError())).start({ timeoutMs: HOUR });
+    await run.until((state) => story(state).endsWith('↩ a'));
+    await run.sagas.retry(run.id);
+    await run.sagas.hold(run.id);
+    await run.sagas.resolve(run.id, { step: 'b', by: 'clerk', note: 'by hand' });
+    expect([(await run.end()).status, run.calls('undo b').length]).toEqual(['cancelled', 1]);
+  });
+
+  test('refuses the step by a failure of a declared type', async () => {
+    const { run, token } = await handedOff();
+    await lab.client.activity.fail(token, ApplicationFailure.retryable('full', 'Quota'));
+    expect([(await run.end()).reason.code, run.calls('do b').length]).toEqual(['Quota', 1]);
   });
 
   test('is not waited for by a cancel', async () => {
@@ -258,9 +274,19 @@ describe.concurrent.each(modes)('an event, in %s mode', (mode) => {
     await expect(run.deliver(1, 'payed')).rejects.toThrow('There is no step payed. The steps are a, paid');
     await expect(run.deliver(1, 'ok')).rejects.toThrow('is an approval');
     await expect(run.deliver('x'.repeat(300_000))).rejects.toThrow('at most 256 kB');
-    for (const payload of [null, 5, { step: 5 }]) await run.handle.signal('deliver', payload);
-    await run.handle.signal('deliver', { step: 'paid', result: 'by hand' });
+    for (const payload of [null, 5, { step: 5 }]) await run.handle.signal('sagaDeliver', payload);
+    await run.handle.signal('sagaDeliver', { step: 'paid', result: 'by hand' });
     expect([(await run.end()).status, run.got()]).toEqual(['confirmed', ['by hand']]);
+  });
+
+  test('for a stopped saga that will go on is turned down, so that it is sent again', async () => {
+    const run = saga();
+    await run.start({ commits: true }).then(run.waits);
+    await run.handle.terminate();
+    await expect(run.deliver('lost')).rejects.toThrow('Deliver this again');
+    await run.sagas.retry(run.id);
+    await run.deliver('again');
+    expect([(await run.end()).status, run.got()]).toEqual(['confirmed', ['again']]);
   });
 
   test('is kept while no worker runs', async () => {

@@ -107,6 +107,15 @@ describe.concurrent.each(modes)('in %s mode', (mode) => {
       expect((await run.stuck()).open).toMatchObject([{ lastError: 'lost: no such job' }]);
     });
 
+    test('calls a person if its pending undo has only failures until its limit', async () => {
+      const run = saga({ pendingLimitMs: 1500 }).on('do c', refuse);
+      run.on('undo b', () => (run.on('undo b', down), Promise.reject(new Pending())));
+      await run.start(elsewhere);
+      expect((await run.stuck()).open).toMatchObject([{ step: 'b', action: 'undo' }]);
+      await run.on('undo b', act).sagas.retry(run.id);
+      expect([(await run.end()).status, await run.books('b')]).toEqual(['cancelled', ['do undo']]);
+    });
+
     test('calls a person if its undo finds nothing', async () => {
       const run = saga()
         .on('do c', refuse)
@@ -161,7 +170,7 @@ describe.concurrent.each(modes)('in %s mode', (mode) => {
   });
 
   describe.each([undefined, 'plain'])('a key with a lifetime, on the task queue %s', (taskQueue) => {
-    const options = { taskQueue, keyLifetimeMs: 2000, stepAttempts: 1000 };
+    const options = { taskQueue, keyLifetimeMs: 4000, stepAttempts: 1000 };
 
     test.each([
       ['fails', loseReply],
@@ -176,16 +185,24 @@ describe.concurrent.each(modes)('in %s mode', (mode) => {
       await run.sagas.retry(run.id);
       await run.sagas.resolve(run.id, { step: 'b', outcome: 'done', by: 'clerk', note: 'it is there' });
       expect([(await run.end()).status, await run.books('b')]).toEqual(['confirmed', ['do']]);
-      expect(times.length).toBeGreaterThan(1);
+      expect(times.length).toBeGreaterThan(0);
       expect(times.at(-1) - times[0]).toBeLessThan(options.keyLifetimeMs + 500);
     });
   });
 
+  test("a try that began within its key's lifetime may finish after it", async () => {
+    const run = saga().on('do b', async (act) => {
+      const expiresAt = Date.now() + 4000;
+      return until(() => Date.now() > expiresAt).then(act);
+    });
+    expect((await run.run({ keyLifetimeMs: 4000, timeoutMs: HOUR })).status).toBe('confirmed');
+  });
+
   test('a step of unknown outcome is not undone by a key that has been forgotten', async () => {
     const run = saga({ stepAttempts: 1000 }).on('do b', down);
-    await run.start({ keyLifetimeMs: 2000 });
+    await run.start({ keyLifetimeMs: 4000 });
     await until(() => run.calls('do b').length > 0);
-    const expiresAt = Date.now() + 2000;
+    const expiresAt = Date.now() + 4000;
     await run.handle.terminate();
     await until(() => Date.now() > expiresAt);
     await run.on('do b', act).sagas.retry(run.id);

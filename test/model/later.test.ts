@@ -72,7 +72,11 @@ describe('what is pending', () => {
     [{ result: { childIsUndoing: true } }, false],
     [{ result: { childIsUndoing: false } }, true],
   ])('with %j gives way to the next undo: %s', (more, expected) =>
-    expect(givesWay(entryOf(journalOf(waiting('undo a', more)), ref('undo a')))).toBe(expected),
+    expect(
+      givesWay(
+        entryOf(journalOf([started('undo a', { child: true }), pending('undo a', more)]), ref('undo a')),
+      ),
+    ).toBe(expected),
   );
 });
 

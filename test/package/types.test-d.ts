@@ -51,13 +51,16 @@ const existing = stepsFor<{
   createDisk(name: string, gb: number): Promise<{ id: string }>;
   deleteDisk(id: string): Promise<void>;
 }>();
-const more = {
+export const plainWorkflow = (row: number) => runSaga({ charge: steps.charge }, async () => `${row}A`);
+export const earlyWorkflow = (row = 1) => runSaga(steps, async () => `${row}A`);
+export const more = {
   disk: existing.undoable('createDisk', 'deleteDisk', {
     args: (name: string) => [name, 10],
     undoArgs: ({ input, result }) => [result?.id ?? input],
   }),
   paid: existing.event<{ cents: number }>({ timeLimitMs: 1000 }),
-  seat: existing.child<typeof seatWorkflow>('seatWorkflow'),
+  seat: existing.child<typeof plainWorkflow>('plainWorkflow'),
+  early: existing.child<typeof earlyWorkflow>('earlyWorkflow'),
 };
 declare const flow: Saga<typeof more>;
 expectTypeOf(flow.disk).parameter(0).toBeString();
@@ -65,6 +68,9 @@ expectTypeOf(flow.disk).returns.resolves.toEqualTypeOf<{ id: string }>();
 expectTypeOf(flow.paid).returns.resolves.toEqualTypeOf<{ cents: number }>();
 expectTypeOf(flow.seat).parameter(0).toBeNumber();
 expectTypeOf(flow.seat).returns.resolves.toBeString();
+// A child with a final step commits before its flow has returned anything.
+expectTypeOf(flow.early).returns.resolves.toEqualTypeOf<string | undefined>();
+await flow.early();
 // @ts-expect-error It needs `args`.
 existing.read('createDisk');
 // @ts-expect-error The arguments are the wrong way round.

@@ -1,6 +1,7 @@
 import { WorkflowNotFoundError, type Client } from '@temporalio/client';
 import { SagaRejection } from '../history/errors.js';
 import type { RunHistory } from '../history/run-history.js';
+import { mayAbort } from '../model/direction.js';
 import { entryId, entryOf, verdictOf } from '../model/journal.js';
 import { MAX_EVENTS_FOR_REPEATS, signals, STEPS_QUERY, type Delivery } from '../model/protocol.js';
 import { MAX_RESULT_BYTES, pack, sizeOf } from '../model/values.js';
@@ -14,17 +15,19 @@ export async function deliver(client: Client, run: RunHistory, delivery: Deliver
   const { payloadConverter } = client.options.loadedDataConverter;
   const { step } = delivery;
   const ref = { step, item: delivery.item?.toString(), action: 'do' } as const;
-  const isOver = run.closed || journal.finished;
   const kind = await kindOf(client, run, step, steps);
   if (kind === 'approval')
     throw new SagaRejection(
       'invalid',
       `The step ${step} is an approval, which an operator decides with resolve`,
     );
-  if (isOver) return;
+  if (journal.finished || (run.closed && !run.stopped)) return;
   if ((kind && kind !== 'event') || verdictOf(entryOf(journal, ref))) return nudge(client, run, ref);
   if (journal.delivered?.[entryId(ref)]) return kind ? undefined : nudge(client, run, ref);
 
+  // A takeover undoes a stopped saga, unless it has committed or its pivot may yet commit it.
+  if (run.stopped && !journal.reason && !mayAbort(journal))
+    throw new SagaRejection('conflict', 'Its run has stopped. Deliver this again after it has been retried');
   const { packed: result, bytes } = pack(payloadConverter, delivery.result);
   if (bytes > MAX_RESULT_BYTES) throw new SagaRejection('invalid', 'result must be at most 256 kB');
   // Until the flow reaches their steps they are part of the journal, which has to fit into a payload.
@@ -48,7 +51,7 @@ export async function nudge(
 }
 
 async function signal(client: Client, { sagaId, stopped }: RunHistory, delivery: Delivery) {
-  // A stopped saga is undone, or asks its pending steps again, once it is taken over.
+  // A takeover asks the pending steps again by itself.
   if (stopped) return;
   await client.workflow
     .getHandle(sagaId)

@@ -1,9 +1,12 @@
 // What people do to a saga. Each goes to its run as an update, after a takeover if that run has stopped.
 import { setTimeout } from 'node:timers/promises';
 import type { Client } from '@temporalio/client';
-import { SagaRejection } from '../history/errors.js';
+import pMap from 'p-map';
+import { SagaNotFound, SagaRejection } from '../history/errors.js';
 import type { RunHistory } from '../history/run-history.js';
+import { readRun } from '../history/runs.js';
 import { stateOfRun } from '../history/state.js';
+import { unsettledChildren } from '../model/family.js';
 import { isHeld, isOutstanding } from '../model/journal.js';
 import { rejectCancel, rejectSignature } from '../model/operators.js';
 import {
@@ -53,6 +56,9 @@ export class Steering {
     const run = await this.read(id);
     const { committed, finished, reason, entries } = run.journal;
     if (unlessHeld && isHeld(run.journal) && !finished) throw new SagaRejection('conflict', ON_HOLD);
+    await this.passDown(unsettledChildren(run.journal, id), (children, child) =>
+      children.retry(child, request),
+    );
     if (run.stopped) await takeOver(this.client, run, { action: 'retry', ...signature });
     else if (
       !run.closed &&
@@ -65,6 +71,8 @@ export class Steering {
 
   async hold(id: string, signature: Signature = {}): Promise<void> {
     const busyUntil = await this.placeHold(id, signature);
+    const undoing = unsettledChildren((await this.read(id)).journal, id, 'undo');
+    await this.passDown(undoing, (children, child) => children.hold(child, signature));
     // A call of a stopped run reports to nobody, so all that can be done is to wait out its timeout.
     const ms = busyUntil ? Date.parse(busyUntil) - Date.now() : 0;
     if (ms > MAX_BUSY_WAIT_MS)
@@ -73,6 +81,16 @@ export class Steering {
         `It is on hold, but a call of its stopped run may go on until ${busyUntil}`,
       );
     if (ms > 0) await setTimeout(ms + 1);
+  }
+
+  /** A child that has ended meanwhile, or has nothing open, is left as it is. */
+  private async passDown(ids: string[], act: (children: Steering, id: string) => Promise<void>) {
+    const children = new Steering(this.client, (id) => readRun(this.client, id));
+    const actOn = (id: string) =>
+      act(children, id).catch((error: unknown) => {
+        if (!(error instanceof SagaRejection || error instanceof SagaNotFound)) throw error;
+      });
+    await pMap(ids, actOn, { concurrency: 8 });
   }
 
   private async placeHold(id: string, signature: Signature) {

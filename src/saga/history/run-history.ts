@@ -3,7 +3,7 @@ import { tsToDate } from '@temporalio/common/time';
 import type { temporal } from '@temporalio/proto';
 import { callIn } from '../model/call.js';
 import { apply, type Fact } from '../model/facts.js';
-import { entryOf, isPending, newJournal, type Journal } from '../model/journal.js';
+import { newJournal, type Journal } from '../model/journal.js';
 import { joinPages } from '../model/merge.js';
 import {
   attributes,
@@ -13,7 +13,7 @@ import {
   type Recalled,
   type StartMemo,
 } from '../model/protocol.js';
-import { asReceipt, endingOfResult, receiptInFailure, type Receipt } from '../model/receipt.js';
+import { asReceipt, receiptInFailure, receiptOfResult } from '../model/receipt.js';
 import { factInSignal } from '../model/signals.js';
 import { refOf, type Reason, type StepRef } from '../model/state.js';
 import { pack } from '../model/values.js';
@@ -63,18 +63,13 @@ export async function readHistory(sagaId: string, events: Event[], decoder: Deco
   const { payloadConverter } = decoder.converter;
   let recalledPages: Journal[] = [];
 
-  /** As the workflow reads the result of an activity that ran without the plugin, or was completed from outside. */
-  function plainReceipt(ref: StepRef, result: unknown, at: string): Receipt {
-    const undone = ref.action === 'undo' ? entryOf(journal, { ...ref, action: 'do' })?.outcome : undefined;
-    const attempts = isPending(entryOf(journal, ref)) ? 0 : 1;
-    return { ...refOf(ref), at, attempts, ...endingOfResult(payloadConverter, result, undone) };
-  }
-
   async function end({ type, ref, ...origin }: Scheduled, at: string, result: Payloads, failure: Failure) {
     const [value] = await decoder.values(result, origin);
     const receipt = failure
       ? receiptInFailure(await decoder.failure(failure, origin))
-      : (asReceipt(value, ref) ?? (ref && plainReceipt(ref, value, at)));
+      : ref
+        ? receiptOfResult(payloadConverter, journal, ref, value, at)
+        : asReceipt(value);
     if (receipt) apply(journal, { type: 'ended', receipt });
     if (type === 'sagaRemember' && value) apply(journal, { type: 'inDoubt', steps: value as string[] });
     if (type !== 'sagaRecall' || !value) return;
@@ -114,7 +109,14 @@ export async function readHistory(sagaId: string, events: Event[], decoder: Deco
           : call.positional
             ? call.input
             : pack(payloadConverter, args[0]).packed;
-      apply(journal, { type: 'started', ref: call, at: timeOf(event), input, pivot: call.pivot });
+      apply(journal, {
+        type: 'started',
+        ref: call,
+        at: timeOf(event),
+        input,
+        pivot: call.pivot,
+        child: call.child,
+      });
     } else if (completed ?? failed) {
       const activity = scheduledActivities.get(String((completed ?? failed)!.scheduledEventId))!;
       await end(activity, timeOf(event), completed?.result, failed?.failure);

@@ -3,15 +3,17 @@ import { ApplicationFailure } from '@temporalio/common';
 import { optionalTsToMs } from '@temporalio/common/time';
 import proto from '@temporalio/proto';
 import { apply } from '../model/facts.js';
+import { unsettledChildren } from '../model/family.js';
 import { entryOf, isHeld } from '../model/journal.js';
 import { endingOfError, receiptInFailure, unknownBecause } from '../model/receipt.js';
 import { describeCause, type SagaState } from '../model/state.js';
 import { unpackResults } from '../model/values.js';
 import { stateOf, withWorkflowOpen } from '../model/view.js';
 import { walkDescription } from './decode.js';
+import { orIfNotFound } from './errors.js';
 import type { RunHistory } from './run-history.js';
 import { STALLED } from './list.js';
-import { decoderFor, describeRun } from './runs.js';
+import { decoderFor, describeRun, readRun } from './runs.js';
 
 const { PendingActivityState } = proto.temporal.api.enums.v1;
 
@@ -26,7 +28,9 @@ export async function stateOfRun(client: Client, run: RunHistory): Promise<SagaS
 const endState = async (_client: Client, run: RunHistory) => stateOf(run.journal);
 
 async function stoppedState(client: Client, run: RunHistory) {
-  const isBusy = isHeld(run.journal) && isAhead((await lingering(client, run)).busyUntil);
+  const isBusy =
+    isHeld(run.journal) &&
+    (isAhead((await lingering(client, run)).busyUntil) || (await hasBusyChild(client, run)));
   apply(run.journal, { type: 'abandoned' });
   const state = withHold(stateOf(run.journal), isBusy);
   return withWorkflowOpen(state, { since: run.stopped!.at, lastError: describeCause(run.stopped!) });
@@ -58,13 +62,25 @@ async function liveState(client: Client, run: RunHistory) {
   const isCalling = [...run.activities.values()].some(
     (ref) => entryOf(run.journal, ref)?.outcome === 'running',
   );
-  const state = withHold(stateOf(run.journal), isCalling || isAhead(run.start?.resumes?.busyUntil));
+  const isBusy = isCalling || isAhead(run.start?.resumes?.busyUntil) || (await hasBusyChild(client, run));
+  const state = withHold(stateOf(run.journal), isBusy);
   if (!workflowExecutionInfo?.searchAttributes?.indexedFields?.[STALLED]) return state;
   const { at = run.lastEventAt, message = '' } = run.lastTaskFailure ?? {};
   return withWorkflowOpen(state, {
     since: at,
     lastError: describeCause({ code: 'stalled', detail: message }),
   });
+}
+
+/** A child that has been told to undo goes on by itself, unless it is on hold too. */
+async function hasBusyChild(client: Client, { journal, sagaId }: RunHistory): Promise<boolean> {
+  if (!isHeld(journal)) return false;
+  for (const id of unsettledChildren(journal, sagaId, 'undo')) {
+    const child = await readRun(client, id).catch(orIfNotFound(undefined));
+    const state = child && (await stateOfRun(client, child));
+    if (state && !state.finished && !state.held) return true;
+  }
+  return false;
 }
 
 /** Whoever sees `held` may settle things by hand, so it is shown only when no call can do the same. */

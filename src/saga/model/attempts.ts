@@ -1,7 +1,7 @@
 // When a step or a compensation is attempted, retried, or escalated to a person. Pure functions of the journal.
 import type { Poll } from './call.js';
 import { entryOf, isHeld, isPending, isUndecided, verdictOf, type Journal } from './journal.js';
-import { FOREVER_MS, type StepPolicy } from './policy.js';
+import type { StepPolicy } from './policy.js';
 import { CUT_OFF_BY_RESET } from './protocol.js';
 import { unknownBecause, type Ending, type Receipt } from './receipt.js';
 import { describeCause, type Cause, type StepRef } from './state.js';
@@ -40,11 +40,11 @@ export interface Round {
   attempts?: number;
   /** The wait after its first attempt. */
   intervalMs: number;
-  /** The wait before its first attempt. */
+  /** The wait before its first attempt, which ends at `nextLimitAt` in any case. */
   waitMs?: number;
   /** It asks after a pending step, and a further `Pending` does not end it. */
   poll?: Poll;
-  /** The time after which Temporal starts none of its attempts. */
+  /** The time after which none of its attempts starts. */
   endsAt?: number;
 }
 
@@ -87,11 +87,11 @@ function keyExpiresAt(journal: Journal, { ref, keyLifetimeMs = Infinity }: Subje
   return (firstAt ? Date.parse(firstAt) : now) + keyLifetimeMs;
 }
 
-/** When it will have been pending for too long. */
+/** When it will have been pending for too long, even if its latest check has failed. */
 function overdueAt(journal: Journal, { ref, policy, maxPendingMs = Infinity }: Subject) {
   const entry = entryOf(journal, ref);
   const limitMs = mustSettle(journal, ref) ? policy.pendingLimitMs : maxPendingMs;
-  return isPending(entry) ? Date.parse(entry!.polls!.since) + limitMs : Infinity;
+  return entry?.polls ? Date.parse(entry.polls.since) + limitMs : Infinity;
 }
 
 /** The next time at which the decision changes by itself. */
@@ -123,7 +123,7 @@ export function nextAction(
 
   const round = (planned.type === 'attempt' && planned.round) || firstRound(journal, subject);
   if (now >= overdueAt(journal, subject)) {
-    const lastError = `still_pending: it has waited since ${entry!.polls!.since} for ${entry!.wait!.detail}`;
+    const lastError = `still_pending: since ${entry!.polls!.since}, for ${entry!.wait?.detail ?? 'an answer'}`;
     return isBound ? { type: 'attempt', round, lastError } : { type: 'end' };
   }
   const isLocal = planned.type === 'begin' && subject.local && !isBound;
@@ -149,9 +149,15 @@ export function afterRound(
   const isBound = mustSettle(journal, ref);
   if (verdictOf(entryOf(journal, ref))) return { type: 'end' };
   if (receipt.halt === 'person' || (receipt.halt && isBound)) return { type: 'escalate', lastError };
-  // A check that fails is followed by a fresh set of tries. Every wait is cut short at `nextLimitAt`.
+  // A check that fails is followed by a fresh set of tries.
   if (isOutOfTime || receipt.pending || (round.poll && !receipt.halt)) {
-    const waitMs = isOutOfTime ? FOREVER_MS : (receipt.retryAfterMs ?? policy.retryIntervalMs);
+    const endedAt = Date.parse(receipt.at);
+    // A worker without the plugin may end every round, and only growing waits then keep history short.
+    const leastMs =
+      round.poll === 'untilAnswer' ? (endedAt - Date.parse(entryOf(journal, ref)!.polls!.since)) / 10 : 0;
+    const waitMs = isOutOfTime
+      ? round.endsAt! - endedAt
+      : Math.max(receipt.retryAfterMs ?? policy.retryIntervalMs, leastMs);
     return { type: 'attempt', round: { ...firstRound(journal, subject), waitMs: interrupted ? 0 : waitMs } };
   }
   if (isExhausted(journal, subject) || interrupted || receipt.error?.code === CUT_OFF_BY_RESET)

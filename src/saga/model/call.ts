@@ -25,6 +25,10 @@ export interface Call extends StepRef {
 export interface SentCall extends Call {
   refusedBy?: string[];
   poll?: Poll;
+  /** No try may start after this time, in milliseconds since the epoch. */
+  notAfter?: number;
+  /** The step is a child saga. */
+  child?: true;
   /** The arguments before this one are the activity's own, and `input` is what they were made from. */
   positional?: true;
   input?: unknown;
@@ -47,7 +51,13 @@ export function keyOf(sagaId: string, step: string, item?: string): string {
   return (item === undefined ? [sagaId, step] : [sagaId, step, item]).map(encodeURIComponent).join(':');
 }
 
-/** The parts of a key that `keyOf` made. Undefined for any other text. */
+/** As `keyOf`, but it encodes only what it must, since Temporal's ids are short and children may nest. */
+export function childIdOf(sagaId: string, { step, item }: { step: string; item?: string }): string {
+  const parts = item === undefined ? [sagaId, step] : [sagaId, step, item];
+  return parts.map((part) => part.replace(/[%:]/g, encodeURIComponent)).join(':');
+}
+
+/** The parts of a key or a child's id. Undefined for any other text. */
 export function partsOf(key: string): { sagaId: string; step: string; item?: string } | undefined {
   try {
     const [sagaId, step, item, ...rest] = key.split(':').map(decodeURIComponent);

@@ -16,7 +16,7 @@ export const mayAbort = (journal: Journal) =>
  */
 export const givesWay = (undo: Entry | undefined) =>
   undo?.open !== undefined ||
-  (!!waitOf(undo) && !(undo!.result as ChildProgress | undefined)?.childIsUndoing);
+  (!!waitOf(undo) && !(undo!.child && (undo!.result as ChildProgress | undefined)?.childIsUndoing));
 
 export interface ChildProgress {
   childIsUndoing: boolean;

@@ -31,6 +31,7 @@ export type Fact =
       at: string;
       input?: unknown;
       pivot?: true;
+      child?: true;
       wait?: Wait;
       activityId?: string;
     }
@@ -138,8 +139,9 @@ function change(journal: Journal, ref: StepRef, at: string, edit: (entry: Entry)
   if (verdict === 'done' && entry.role === 'pivot') journal.committed = true;
 }
 
-function start(entry: Entry, { at, input, pivot, wait }: Extract<Fact, { type: 'started' }>) {
+function start(entry: Entry, { at, input, pivot, child, wait }: Extract<Fact, { type: 'started' }>) {
   entry.firstAt ??= at;
+  if (child) entry.child = child;
   if (pivot) entry.role ??= 'pivot';
   if (isPending(entry)) entry.polls!.rounds++;
   else Object.assign(entry, { outcome: 'running', at, wait, tried: true });

@@ -7,6 +7,8 @@ export interface Entry extends LogEntry {
   input?: unknown;
   /** A `pivot` decides the direction. `owed` must succeed: a compensation, or a step after the commit. */
   role?: 'pivot' | 'owed';
+  /** The step is a child saga. */
+  child?: true;
   /** An attempt threw `NeedsPerson`. */
   doubted?: true;
   /** It has been attempted since an operator last asked for a retry. */

@@ -1,7 +1,7 @@
 // What an operator's request does, and when it is turned down. Pure functions of the journal.
 import { isPrepared } from './family.js';
 import { entriesOf, entryOf, isHeld, isUndecided, type Journal } from './journal.js';
-import type { Rejection, Resolution, Signature } from './protocol.js';
+import { PARENT, type Rejection, type Resolution, type Signature } from './protocol.js';
 import type { StepRef } from './state.js';
 
 const MAX_TEXT = 2000;
@@ -47,6 +47,8 @@ export function rejectOutcome(
   { isWait, abortCode }: { isWait: boolean; abortCode?: string },
 ): Rejection | undefined {
   const entry = entryOf(journal, ref);
+  if (step === PARENT.step && (!entry?.open || entry.open.onlyHeld))
+    return conflict('Its parent saga decides whether it commits. Act on the parent');
   if (isWait || isUndecided(entry)) {
     if (outcome !== 'done' && outcome !== 'refused')
       return invalid(`outcome must be done or refused for the step ${step}`);

@@ -59,13 +59,16 @@ export interface StartMemo {
 /** The failure type of an activity that a reset cut off. The server uses it for one that was running. */
 export const CUT_OFF_BY_RESET = 'ResetWorkflow';
 
+/** The failure type with which the plugin turns down a try that would start after its `notAfter`. */
+export const TOO_LATE = 'TooLateToTry';
+
 /** Temporal takes 2,000 updates and 51,200 events a run. Retries and news stop short, so that a resolve fits. */
 export const MAX_EVENTS_FOR_REPEATS = 10_000;
 
 export const updates = { cancel: 'cancel', retry: 'retry', hold: 'hold', resolve: 'resolve' };
 
 /** Unlike an update, a signal is safe in history while no worker runs. */
-export const signals = { deliver: 'deliver', handedOff: 'sagaHandedOff' };
+export const signals = { deliver: 'sagaDeliver', handedOff: 'sagaHandedOff' };
 
 /** The query for the kind of each declared step, by its name. */
 export const STEPS_QUERY = 'sagaSteps';

@@ -2,9 +2,9 @@
 // and the workflow does for an activity that ran without the plugin or was completed from outside.
 import { ApplicationFailure, type PayloadConverter } from '@temporalio/common';
 import { msOptionalToNumber } from '@temporalio/common/time';
-import type { Call, Undo } from './call.js';
 import { NEEDS_PERSON, PENDING, REFUSAL } from './errors.js';
-import type { Cause, StepRef } from './state.js';
+import { entryOf, isPending, type Journal } from './journal.js';
+import { refOf, type Cause, type StepRef } from './state.js';
 import { MAX_RESULT_BYTES, pack } from './values.js';
 
 const MAX_CODE_CHARS = 100;
@@ -56,8 +56,20 @@ export function endingOfResult(converter: PayloadConverter, result: unknown, und
   return { outcome: 'done', result: packed };
 }
 
-/** The second argument of `endingOfResult` for a call. */
-export const undoneBy = (call: Call) => (call.action === 'undo' ? (call as Undo).outcome : undefined);
+/** The receipt for an activity's result: the plugin's, or one that is made now for a plain result. */
+export function receiptOfResult(
+  converter: PayloadConverter,
+  journal: Journal,
+  ref: StepRef,
+  result: unknown,
+  at: string,
+): Receipt {
+  const undone = ref.action === 'undo' ? entryOf(journal, { ...ref, action: 'do' })?.outcome : undefined;
+  const attempts = isPending(entryOf(journal, ref)) ? 0 : 1;
+  return (
+    asReceipt(result, ref) ?? { ...refOf(ref), at, attempts, ...endingOfResult(converter, result, undone) }
+  );
+}
 
 export function endingOfError(converter: PayloadConverter, error: unknown, refusedBy: string[] = []): Ending {
   const { type, message, details, nonRetryable, nextRetryDelay } = ApplicationFailure.fromError(error);

@@ -25,7 +25,7 @@ export function stateOf(journal: Journal): SagaState {
     waiting: entries
       .filter(waitOf)
       .map((entry) => ({ ...refOf(entry), ...entry.wait!, result: entry.result })),
-    log: entries.map(({ input, role, doubted, tried, firstAt, wait, polls, open, ...shown }) => shown),
+    log: entries.map(({ input, role, child, doubted, tried, firstAt, wait, polls, open, ...shown }) => shown),
   };
   return journal.blocked ? withWorkflowOpen(state, journal.blocked) : state;
 }

@@ -54,7 +54,7 @@ export class Attendant {
     this.states.set(id, state);
     // The saga may have moved on since it was read.
     for (const waiting of state.waiting)
-      await this.answer(sagas, id, waiting).catch((error: unknown) => {
+      await this.answer(sagas, id, waiting, state).catch((error: unknown) => {
         if (!(error instanceof SagaRejection)) throw error;
       });
     if (state.status !== 'needs_attention') return;
@@ -69,7 +69,7 @@ export class Attendant {
     await sagas.retry(id);
   }
 
-  private async answer(sagas: SagaClient, id: string, waiting: WaitingItem) {
+  private async answer(sagas: SagaClient, id: string, waiting: WaitingItem, { committed }: SagaState) {
     const { step, item, kind } = waiting;
     const place = this.sabotage.placeOf(id, waiting);
     if (kind === 'pending' || kind === 'completion') {
@@ -85,12 +85,12 @@ export class Attendant {
       sagas.resolve(id, { step, item, outcome, by: 'fault explorer', note: fault ?? 'approved' });
     const deliver = () => this.deliver(sagas, id, waiting);
 
-    if (planned?.kind === 'deadline') return;
+    if (planned?.kind === 'deadline' && !committed) return;
     if (fault === 'refuse') return decide('refused');
     if (fault === 'cancel' && kind === 'event')
       return Promise.all([deliver(), disturb(this.client, id, fault)]);
     if (fault === 'run-twice') return Promise.all([deliver(), deliver()]);
-    if (fault) return disturb(this.client, id, fault);
+    if (fault && fault !== 'deadline') return disturb(this.client, id, fault);
     return kind === 'event' ? deliver() : decide('done');
   }
 

@@ -62,6 +62,8 @@ export function runSchedule(saga: SagaUnderTest, schedule: Schedule) {
   return withTrials(saga, async (trial) => {
     const result = await trial(schedule);
     if (result.error !== undefined) throw new FaultFound(result);
+    if (result.missed.length > 0)
+      throw new Error(`The saga never reached ${inspect(result.missed, { breakLength: Infinity })}`);
     return result.state;
   });
 }

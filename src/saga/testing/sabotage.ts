@@ -2,7 +2,7 @@ import { AsyncResource } from 'node:async_hooks';
 import { setTimeout } from 'node:timers/promises';
 import type { Context } from '@temporalio/activity';
 import type { ActivityInterceptors } from '@temporalio/worker';
-import { partsOf, type Call } from '../model/call.js';
+import { childIdOf, partsOf, type Call } from '../model/call.js';
 import { Refusal } from '../model/errors.js';
 import type { StepRef } from '../model/state.js';
 import { callOf } from '../worker/current-step.js';
@@ -70,7 +70,7 @@ export class Sabotage {
   private pathOf(sagaId: string): string | undefined {
     if (!this.family.has(sagaId)) {
       const parent = partsOf(sagaId)!.sagaId;
-      const step = sagaId.slice(encodeURIComponent(parent).length + 1);
+      const step = sagaId.slice(sagaId.indexOf(':') + 1).replaceAll('/', '%2F');
       this.family.set(sagaId, [this.pathOf(parent), step].filter(Boolean).join('/'));
     }
     return this.family.get(sagaId);
@@ -79,7 +79,7 @@ export class Sabotage {
   private async tryOnce(context: Context, call: Call, activity: Send) {
     const { activityType, workflowExecution } = context.info;
     if (this.lostRuns.has(workflowExecution?.runId)) throw new Error('injected fault: its worker is lost');
-    if (activityType === 'sagaAwaitChild') this.pathOf(call.key);
+    if (activityType === 'sagaAwaitChild') this.pathOf(childIdOf(call.sagaId, call));
     const place = this.placeOf(call.sagaId, call);
     const sighting = this.sight(place, familyKinds[activityType]);
     const fault = this.faultAt(place);
@@ -87,13 +87,14 @@ export class Sabotage {
       fault &&
       (lasting.includes(fault.kind) ? !this.healed : fault.kind === 'deadline' || !this.struck.has(fault));
     const isFirst = !!strikes && !this.struck.has(fault);
-    if (strikes) this.struck.add(fault);
+    if (strikes && !fault.request) this.struck.add(fault);
 
     let requests = 0;
     const onRequest = async (send: Send) => {
       sighting.requests = Math.max(sighting.requests, ++requests);
       if (!strikes || fault.request !== requests) return send();
       if (isFirst) this.held.set(fault, send);
+      this.struck.add(fault);
       throw injected(fault);
     };
     const wired = () => wire.run(onRequest, activity);

@@ -48,6 +48,8 @@ export interface Schedule {
 export interface Trial extends Ended {
   schedule: Schedule;
   sightings: Map<string, Sighting>;
+  /** The faults that found nothing to strike. */
+  missed: Fault[];
   error?: unknown;
 }
 
@@ -83,7 +85,12 @@ export async function withTrials<T>(
     const { states } = attendant;
     const children = [...states].slice(1).map(([id, state]) => [sabotage.family.get(id)!, { id, state }]);
     const ended = { id, state: states.get(id)!, children: Object.fromEntries(children) };
-    const result = { ...ended, schedule, sightings: sabotage.sightings };
+    const result = {
+      ...ended,
+      schedule,
+      sightings: sabotage.sightings,
+      missed: schedule.faults.filter((fault) => !sabotage.struck.has(fault)),
+    };
     try {
       if (!isAtRest) throw new Error(`The saga was still running after ${TRIAL_TIMEOUT_MS / 1000} s`);
       await sabotage.settle();

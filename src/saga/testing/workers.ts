@@ -1,3 +1,4 @@
+import proto from '@temporalio/proto';
 import {
   bundleWorkflowCode,
   DefaultLogger,
@@ -8,6 +9,8 @@ import {
 import { sagaPlugin } from '../worker/plugin.js';
 import type { Steps } from '../workflow/steps.js';
 import { injectFaults, type Sabotage } from './sabotage.js';
+
+const IDENTITY = 'fault explorer';
 
 export interface Code extends Pick<WorkerOptions, 'workflowsPath' | 'workflowBundle' | 'activities'> {
   /** The declared steps. A worker is run on each task queue that they name. */
@@ -26,6 +29,7 @@ export async function withWorkers<T>(
 ): Promise<T> {
   const runsSagas = new Map([[taskQueue, true]]);
   addQueues(runsSagas, steps, activities);
+  for (const name of runsSagas.keys()) if (name !== taskQueue) await assertUnserved(connection, name);
   workflowBundle ??= await bundleWorkflowCode({
     workflowsPath: workflowsPath!,
     logger: new DefaultLogger('ERROR'),
@@ -36,6 +40,7 @@ export async function withWorkers<T>(
     const worker = await Worker.create({
       connection,
       taskQueue,
+      identity: IDENTITY,
       workflowBundle: isFull ? workflowBundle : undefined,
       activities,
       interceptors: { activity: [injectFaults(sabotages)] },
@@ -44,6 +49,18 @@ export async function withWorkers<T>(
     return worker.runUntil(() => run(others));
   };
   return run([...runsSagas]);
+}
+
+/** On a shared server, our stand-ins would take a real worker's tasks, and it would take ours. */
+async function assertUnserved({ workflowService }: NativeConnection, name: string) {
+  const taskQueueType = proto.temporal.api.enums.v1.TaskQueueType.TASK_QUEUE_TYPE_ACTIVITY;
+  const { pollers } = await workflowService.describeTaskQueue({
+    namespace: 'default',
+    taskQueue: { name },
+    taskQueueType,
+  });
+  if (pollers.some(({ identity }) => identity !== IDENTITY))
+    throw new Error(`Another worker serves the task queue ${name} on this server. Leave address out`);
 }
 
 /** Notes each task queue, and whether sagas run on it or only activities. */

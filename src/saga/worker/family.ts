@@ -7,7 +7,7 @@ import { takeOver } from '../client/takeover.js';
 import { orIfNotFound } from '../history/errors.js';
 import type { RunHistory } from '../history/run-history.js';
 import { readRun } from '../history/runs.js';
-import { partsOf, type Call, type Undo } from '../model/call.js';
+import { childIdOf, partsOf, type Call, type Undo } from '../model/call.js';
 import { givesWay, type ChildProgress } from '../model/direction.js';
 import { NeedsPerson, Pending, Refusal } from '../model/errors.js';
 import { decisionFor, isPrepared } from '../model/family.js';
@@ -22,7 +22,7 @@ const [MIN_CHECK_MS, MAX_CHECK_MS] = [1000, 600_000];
 export async function sagaAwaitChild(_input: unknown, call: Call) {
   const { payloadConverter } = Context.current().client.options.loadedDataConverter;
   const child = await readChild(call);
-  if (!child) throw waitingFor(`the saga ${call.key} to start`, call);
+  if (!child) throw waitingFor(`the saga ${childIdOf(call.sagaId, call)} to start`, call);
   const { journal } = child;
   if (isPrepared(journal)) return unpack(payloadConverter, entryOf(journal, PARENT)!.input);
   if (journal.finished && journal.reason) {
@@ -39,7 +39,7 @@ export async function sagaUndoChild(undo: Undo) {
   const child = await readChild(undo);
   if (!child) return { found: false };
   const { journal } = child;
-  if (journal.committed) throw new NeedsPerson('child_committed', `the saga ${undo.key} has committed`);
+  if (journal.committed) throw new NeedsPerson('child_committed', `the saga ${child.sagaId} has committed`);
   if (journal.finished || (child.closed && !child.stopped)) return {};
 
   // Like a cancel, the first call takes a stopped run over. One that is stopped later waits for a person.
@@ -71,8 +71,8 @@ export async function sagaAwaitParent(_value: unknown, call: Call) {
 }
 
 async function readChild(call: Call) {
-  const child = await readRelative(call.key, call);
-  if (child && !child.start?.parent) throw stranger(call.key);
+  const child = await readRelative(childIdOf(call.sagaId, call), call);
+  if (child && !child.start?.parent) throw stranger(child.sagaId);
   return child;
 }
 

@@ -3,8 +3,8 @@ import { CompleteAsyncError, type Context } from '@temporalio/activity';
 import { ApplicationFailure, CancelledFailure, type PayloadConverter } from '@temporalio/common';
 import type { ActivityInterceptors } from '@temporalio/worker';
 import { callIn, type Call, type SentCall, type Undo } from '../model/call.js';
-import { CUT_OFF_BY_RESET, signals } from '../model/protocol.js';
-import { endingOfError, endingOfResult, undoneBy, unknownBecause, type Ending } from '../model/receipt.js';
+import { CUT_OFF_BY_RESET, signals, TOO_LATE } from '../model/protocol.js';
+import { endingOfError, endingOfResult, unknownBecause, type Ending } from '../model/receipt.js';
 import { refOf } from '../model/state.js';
 import { unpack } from '../model/values.js';
 import { calls } from './current-step.js';
@@ -25,6 +25,8 @@ export function writeReceipts(context: Context): ActivityInterceptors {
         if (sent.scheduledBy && sent.scheduledBy !== info.workflowExecution?.runId) {
           throw ApplicationFailure.nonRetryable('scheduled before a reset', CUT_OFF_BY_RESET);
         }
+        if (Date.now() > (sent.notAfter ?? Infinity))
+          throw ApplicationFailure.nonRetryable('its time is up', TOO_LATE);
         const began = performance.now();
         const converter = client.options.loadedDataConverter.payloadConverter;
         let ending: Ending;
@@ -33,10 +35,12 @@ export function writeReceipts(context: Context): ActivityInterceptors {
           const call = opened(converter, sent);
           calls.set(context, call);
           const args = [...input.args.slice(0, -1), ...(sent.positional ? [] : [call])];
-          ending = endingOfResult(converter, await next({ ...input, args }), undoneBy(call));
+          ending = endingOfResult(converter, await next({ ...input, args }), (call as Undo).outcome);
         } catch (error) {
-          if (error instanceof CompleteAsyncError && !info.isLocal)
-            throw (await handOff(context, sent), error);
+          if (error instanceof CompleteAsyncError && !info.isLocal) {
+            await handOff(context, sent);
+            throw error;
+          }
           if (context.cancellationDetails?.cancelRequested && error instanceof CancelledFailure) throw error;
           thrown = error;
           ending =
@@ -66,7 +70,10 @@ export function writeReceipts(context: Context): ActivityInterceptors {
 const notLocal = unknownBecause('timeout', 'a local activity cannot be completed from outside');
 
 /** The call as the activity sees it. */
-function opened(converter: PayloadConverter, { refusedBy, poll, positional, ...sent }: SentCall): Call {
+function opened(
+  converter: PayloadConverter,
+  { refusedBy, poll, notAfter, child, positional, ...sent }: SentCall,
+): Call {
   const { input, result, pending, ...call } = sent as Undo;
   return {
     ...call,

@@ -2,7 +2,6 @@ import { CancellationScope, condition, patched } from '@temporalio/workflow';
 import {
   afterRound,
   isLimited,
-  isObsolete,
   mustSettle,
   nextAction,
   nextLimitAt,
@@ -16,7 +15,7 @@ import { unknownBecause } from '../model/receipt.js';
 import type { Cause } from '../model/state.js';
 import type { Job } from './jobs.js';
 import { now } from './recorder.js';
-import { runRound, type RoundResult } from './round.js';
+import { runRound, type Interruption, type RoundResult } from './round.js';
 import { Task, type TaskParts } from './task.js';
 
 /** Carries out what `nextAction` and `afterRound` decide for one step or compensation. */
@@ -25,7 +24,7 @@ export class ActivityTask extends Task {
   /** There was news from outside during the round, so a `Pending` at its end may be stale already. */
   private hasNews = false;
   /** Set while a round of regular attempts runs. */
-  private round?: { scope: CancellationScope; lastError?: Cause; abandon?(result: undefined): void };
+  private round?: Interruption & { scope: CancellationScope; abandon?(): void };
 
   /** No attempt is made until each task in `ahead` lets it. */
   constructor(
@@ -46,13 +45,12 @@ export class ActivityTask extends Task {
     this.round.lastError = lastError ?? this.round.lastError;
     this.round.scope.cancel();
     // Whoever is to complete the activity may take hours, and may never look for the cancel.
-    if (waitOf(this.entry)?.kind === 'completion' && isObsolete(this.journal, this.ref))
-      this.round.abandon?.(undefined);
+    if (this.isHandedOff) this.round.abandon?.();
   }
 
   override retryNow() {
     // To cut a limited round short would use up its attempts, and a long one would lose its progress.
-    const isLong = this.job.heartbeatTimeoutMs !== undefined && !this.entry?.open;
+    const isLong = this.isHandedOff || (this.job.heartbeatTimeoutMs !== undefined && !this.entry?.open);
     const isSpared = (isLong || isLimited(this.journal, this.job)) && !isPending(this.entry);
     if (this.phase !== 'calling' || !isSpared) this.interrupt();
   }
@@ -60,6 +58,10 @@ export class ActivityTask extends Task {
   override askAgain() {
     if (isPending(this.entry)) this.interrupt();
     else this.hasNews = true;
+  }
+
+  override onHandOff() {
+    if (this.interrupted) this.interrupt();
   }
 
   async run() {
@@ -88,14 +90,15 @@ export class ActivityTask extends Task {
         await condition(() => this.interrupted || this.hasTurn());
       } else if (action.type === 'attempt') {
         if (action.lastError) this.escalate(action.lastError);
-        const end = await this.attempt(action.round);
+        const round = Number.isFinite(this.limitAt)
+          ? { ...action.round, endsAt: this.limitAt }
+          : action.round;
+        const end = await this.attempt(round);
         const interrupted = this.interrupted || (this.hasNews && isPending(this.entry));
-        plan = end
-          ? afterRound(journal, job, { ...end, round: action.round, interrupted })
-          : { type: 'attempt' };
+        plan = end ? afterRound(journal, job, { ...end, round, interrupted }) : { type: 'attempt' };
       } else if (action.type === 'conclude') {
         this.parts.recorder.conclude(this.ref, action.ending);
-      } else {
+      } else if (waitOf(this.entry)) {
         this.stopWaiting();
       }
       if ('lastError' in plan && plan.lastError)
@@ -107,6 +110,10 @@ export class ActivityTask extends Task {
     return this.parts.recorder.journal;
   }
 
+  private get isHandedOff() {
+    return waitOf(this.entry)?.kind === 'completion';
+  }
+
   private get limitAt() {
     return nextLimitAt(this.journal, this.job, Date.now());
   }
@@ -116,9 +123,8 @@ export class ActivityTask extends Task {
   }
 
   /** Undefined if the round was abandoned. */
-  protected async attempt(planned: Round): Promise<RoundResult | undefined> {
-    const round = Number.isFinite(this.limitAt) ? { ...planned, endsAt: this.limitAt } : planned;
-    const run = () => runRound(this.parts.recorder, this.job, round, () => this.round?.lastError);
+  protected async attempt(round: Round): Promise<RoundResult | undefined> {
+    const run = () => runRound(this.parts.recorder, this.job, round, this.round);
     // A local attempt is not interrupted: it ends within a second anyway.
     this.round = round.local ? undefined : { scope: new CancellationScope() };
     this.currentPhase = 'calling';
@@ -132,17 +138,21 @@ export class ActivityTask extends Task {
   private unlessAbandoned(running: Promise<RoundResult>) {
     const { round } = this;
     if (!round || this.job.version < 2) return running;
-    return Promise.race([running, new Promise<undefined>((resolve) => (round.abandon = resolve))]);
+    return new Promise<RoundResult | undefined>((resolve, reject) => {
+      running.then(resolve, reject);
+      round.abandon = () => {
+        round.isAbandoned = true;
+        resolve(undefined);
+        // Its answer may still come, and settle the step.
+        void running.then(() => verdictOf(this.entry) && this.interrupt());
+      };
+    });
   }
 
   /** Once nobody asks after a step any more, its outcome is unknown. */
   private stopWaiting() {
-    const wait = waitOf(this.entry);
-    if (wait && !this.journal.finished)
-      this.parts.recorder.conclude(
-        this.ref,
-        unknownBecause('still_pending', `it was waiting for ${wait.detail}`),
-      );
+    const ending = unknownBecause('still_pending', `it was waiting for ${this.entry!.wait!.detail}`);
+    if (!this.journal.finished) this.parts.recorder.conclude(this.ref, ending);
   }
 
   private escalate(lastError: string, onlyHeld?: true) {

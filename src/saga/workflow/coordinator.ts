@@ -50,11 +50,7 @@ export class Coordinator {
     for (let recalling; (recalling = this.recall.catchUp());) await recalling;
     if (this.abortReason && mayAbort(journal))
       this.recorder.record({ type: 'aborted', reason: this.abortReason });
-    this.interruptObsolete();
-  }
-
-  interruptObsolete() {
-    for (const task of this.running) if (isObsolete(this.recorder.journal, task.ref)) task.interrupt();
+    for (const task of this.running) if (isObsolete(journal, task.ref)) task.interrupt();
   }
 
   /** Passes a checkpoint after each reset, which no task would do while all are waiting. */

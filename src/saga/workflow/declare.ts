@@ -58,7 +58,11 @@ interface DeclareUndoable<A> {
 }
 
 type ChildWorkflow = (input: never) => Promise<{ value?: unknown }>;
-type ChildStep<W> = Step<'child', InputOf<W>, ResultOf<W> extends { value?: infer Value } ? Value : never>;
+type ChildResult<R> = R extends { value?: infer Value; types?: { hasFinalSteps: infer HasFinalSteps } }
+  ? // A child that commits before its flow ends has no value yet, unless it gave one to `commit`.
+    Value | (true extends HasFinalSteps ? undefined : never)
+  : never;
+type ChildStep<W> = Step<'child', ArgsOf<W>[0], ChildResult<ResultOf<W>>>;
 
 /** The ways to declare a step, typed from your activities. */
 export function stepsFor<Activities>() {

@@ -3,8 +3,9 @@
 import { WorkflowExecutionAlreadyStartedError } from '@temporalio/common';
 import { getExternalWorkflowHandle, startChild, workflowInfo } from '@temporalio/workflow';
 import type { Round } from '../model/attempts.js';
-import { keyOf, partsOf } from '../model/call.js';
+import { childIdOf, partsOf } from '../model/call.js';
 import { entriesOf, verdictOf } from '../model/journal.js';
+import { FOREVER_MS } from '../model/policy.js';
 import { attributes, memoFields, PARENT, signals, type Delivery, type StartMemo } from '../model/protocol.js';
 import { ActivityTask } from './activity-task.js';
 import { unpacked, type Job } from './jobs.js';
@@ -41,10 +42,21 @@ function startChildSaga({ rules, recorder }: Pick<Parts, 'rules' | 'recorder'>, 
     sagaStartedAt: recorder.journal.sagaStartedAt,
     policy: { mode },
     steps: steps && Object.keys(steps),
-    parent: { policy: { timeoutMs, stepAttempts, undoAttempts, retryIntervalMs, pendingLimitMs, undoOrder } },
+    // The parent's deadline covers the child.
+    parent: {
+      policy: {
+        deadlineMs: FOREVER_MS,
+        timeoutMs,
+        stepAttempts,
+        undoAttempts,
+        retryIntervalMs,
+        pendingLimitMs,
+        undoOrder,
+      },
+    },
   };
   return startChild(workflowType, {
-    workflowId: call.key,
+    workflowId: childIdOf(call.sagaId, ref),
     taskQueue,
     args: [unpacked(input)],
     memo: { [memoFields.start]: start },
@@ -71,7 +83,7 @@ const tell = (sagaId: string, { step, item }: Delivery) =>
 export function tellChildren({ rules, recorder }: Pick<Parts, 'rules' | 'recorder'>) {
   return entriesOf(recorder.journal)
     .filter((entry) => rules.steps[entry.step]?.child && verdictOf(entry) === 'done')
-    .map(({ step, item }) => tell(keyOf(workflowInfo().workflowId, step, item), PARENT));
+    .map(({ step, item }) => tell(childIdOf(workflowInfo().workflowId, { step, item }), PARENT));
 }
 
 /** Tells a child's parent that the child has been undone. */

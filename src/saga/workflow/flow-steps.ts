@@ -14,6 +14,7 @@ import { payloadConverter } from './sandbox.js';
 import { shielded } from './scopes.js';
 import type { Saga, Steps } from './steps.js';
 import { allEnded, type Task } from './task.js';
+import { assertCallable } from './validate.js';
 import { ApprovalTask, EventTask } from './wait-tasks.js';
 
 // A compensation carries its step's input and result in one payload, and Temporal's limit for that is 2 MiB.
@@ -74,10 +75,7 @@ export class FlowSteps {
 
   private async run(ref: StepRef, input: unknown) {
     const { rules, coordinator, express } = this.parts;
-    if (rules.isChild && rules.step(ref.step).kind === 'pivot') {
-      const message = `A child saga cannot call the pivot ${ref.step}, since only its parent may commit`;
-      throw ApplicationFailure.nonRetryable(message, 'pivot_in_child');
-    }
+    assertCallable(rules, ref);
     if (this.called.has(entryId(ref))) {
       const message = `${ref.step} was called twice under one key; give each call its own { item }`;
       throw ApplicationFailure.nonRetryable(message, 'duplicate_step');

@@ -1,6 +1,6 @@
 import { workflowInfo } from '@temporalio/workflow';
 import type { Subject } from '../model/attempts.js';
-import { keyOf, type Call, type Undo } from '../model/call.js';
+import { keyOf, type Call, type SentCall, type Undo } from '../model/call.js';
 import type { Compensated } from '../model/direction.js';
 import { bounded, layered } from '../model/policy.js';
 import { headline, refOf, type Reason, type StepRef } from '../model/state.js';
@@ -12,7 +12,7 @@ import type { ActivityPolicy } from './steps.js';
 /** The activity behind a step or a compensation, and all that it is called with. */
 export interface Job extends Subject, Pick<ActivityPolicy, 'taskQueue' | 'heartbeatTimeoutMs'> {
   activity: string;
-  call: Call;
+  call: SentCall;
   /** Packed, as in the journal. */
   input?: unknown;
   /** Makes the arguments of an activity that has its own. */
@@ -64,7 +64,13 @@ function jobFor(rules: Rules, of: StepRef, declared: ActivityPolicy, declaredAtt
   const [ref, sagaId, { version }] = [refOf(of), workflowInfo().workflowId, rules];
   const policy = bounded(layered(rules.policy, declared));
   const { taskQueue, heartbeatTimeoutMs, keyLifetimeMs, pendingLimitMs: maxPendingMs } = bounded(declared);
-  const call: Call = { ...ref, sagaId, key: keyOf(sagaId, ref.step, ref.item), timeoutMs: policy.timeoutMs };
+  const call: SentCall = {
+    ...ref,
+    sagaId,
+    key: keyOf(sagaId, ref.step, ref.item),
+    timeoutMs: policy.timeoutMs,
+    child: rules.step(ref.step).child && true,
+  };
   const maxAttempts = version >= 2 ? bounded({ stepAttempts: declaredAttempts }).stepAttempts : undefined;
   return {
     ref,

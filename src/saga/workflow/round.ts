@@ -7,16 +7,13 @@ import {
 } from '@temporalio/workflow';
 import type { Round, RoundEnd } from '../model/attempts.js';
 import { entryOf } from '../model/journal.js';
-import { CUT_OFF_BY_RESET } from '../model/protocol.js';
+import { CUT_OFF_BY_RESET, TOO_LATE } from '../model/protocol.js';
 import {
-  asReceipt,
   endingOfError,
-  endingOfResult,
   receiptInFailure,
-  undoneBy,
+  receiptOfResult,
   unknownBecause,
   type Ending,
-  type Receipt,
 } from '../model/receipt.js';
 import { refOf, type Cause } from '../model/state.js';
 import type { Job } from './jobs.js';
@@ -26,15 +23,20 @@ import { invocationOf, schedule } from './schedule.js';
 
 export type RoundResult = Pick<RoundEnd, 'receipt' | 'isOutOfTime'>;
 
-/**
- * Runs a round and records it. A failure is a receipt too. Temporal forgets the errors of a round that is
- * cancelled, so `lastError` supplies the one that the operator's client saw.
- */
+/** What a round's task has done to it meanwhile. */
+export interface Interruption {
+  /** Temporal forgets the errors of a round that is cancelled, so this is the one that the operator's client saw. */
+  lastError?: Cause;
+  /** The task has gone on without it, and only a final answer is still of use. */
+  isAbandoned?: boolean;
+}
+
+/** Runs a round and records it. A failure is a receipt too. */
 export async function runRound(
   recorder: Recorder,
   job: Job,
   round: Round,
-  lastError: () => Cause | undefined,
+  interruption: Interruption = {},
 ): Promise<RoundResult> {
   const { input, ref } = job;
   const { polls, result } = entryOf(recorder.journal, ref) ?? {};
@@ -45,23 +47,22 @@ export async function runRound(
     return { receipt: recorder.conclude(ref, unknownBecause('undo_args', invocation.mistake, 'person')) };
 
   const { activityId } = invocation;
-  const start = () =>
-    recorder[activityId ? 'record' : 'observe']({
+  function start() {
+    const fact = {
       type: 'started',
       ref,
       at: now(),
       input,
       pivot: call.pivot,
+      child: call.child,
       activityId,
-    });
-  const attempts = round.poll ? 0 : 1;
-  const receiptOf = (result: unknown): Receipt =>
-    asReceipt(result, ref) ?? {
-      ...refOf(ref),
-      at: now(),
-      attempts,
-      ...endingOfResult(payloadConverter(), result, undoneBy(call)),
-    };
+    } as const;
+    // History shows which step an activity is only if its arguments hold the call.
+    if (activityId) recorder.record(fact);
+    else recorder.observe(fact);
+  }
+  const receiptOf = (result: unknown) =>
+    receiptOfResult(payloadConverter(), recorder.journal, ref, result, now());
 
   if (!round.local) start();
   const answer = await schedule(job, round, invocation).then(receiptOf, (error: unknown) => {
@@ -73,7 +74,8 @@ export async function runRound(
 
   const retryState = answer instanceof ActivityFailure ? answer.retryState : undefined;
   const cause = answer instanceof ActivityFailure ? answer.cause : answer;
-  const isOutOfTime = retryState === 'TIMEOUT' && round.endsAt !== undefined;
+  const isTooLate = cause instanceof ApplicationFailure && cause.type === TOO_LATE;
+  const isOutOfTime = (isTooLate || retryState === 'TIMEOUT') && round.endsAt !== undefined;
   const receipt = answer instanceof TemporalFailure ? receiptInFailure(cause) : answer;
   if (receipt) {
     recorder.observe({ type: 'ended', receipt });
@@ -81,16 +83,18 @@ export async function runRound(
   }
 
   const entry = entryOf(recorder.journal, ref);
-  if (round.poll && !(cause instanceof ApplicationFailure)) {
-    // It was cut short between two checks, which changes nothing.
+  const [ending, attempts] = [isTooLate ? undefined : endingOf(job, cause), round.poll ? 0 : 1];
+  const isBetweenChecks = round.poll && (isTooLate || !(cause instanceof ApplicationFailure));
+  if (isBetweenChecks || (interruption.isAbandoned && ending?.outcome !== 'refused')) {
+    // It has learned nothing, so the journal stays as it is.
     return {
       receipt: { ...refOf(ref), at: now(), attempts, outcome: 'unknown', pending: entry?.wait?.detail },
       isOutOfTime,
     };
   }
-  const ending = endingOf(job, cause) ?? { outcome: 'unknown', error: lastError() ?? entry?.error };
   const made = (retryState === 'MAXIMUM_ATTEMPTS_REACHED' && round.attempts) || attempts;
-  return { receipt: recorder.conclude(ref, ending, made), isOutOfTime };
+  const silence = { outcome: 'unknown', error: interruption.lastError ?? entry?.error } as const;
+  return { receipt: recorder.conclude(ref, ending ?? silence, made), isOutOfTime };
 }
 
 /** What a failure without a receipt means. A round that we interrupted has no error of its own. */

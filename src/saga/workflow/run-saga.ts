@@ -24,11 +24,13 @@ import { assertOnlySaga, validate } from './validate.js';
 // Leaves room for the flow's value within Temporal's limit of 2 MiB for a workflow's result.
 const MAX_STATE_BYTES = 900_000;
 
-export interface SagaResult<T = unknown> extends SagaState {
+export interface SagaResult<T = unknown, HasFinalSteps = boolean> extends SagaState {
   /** What the flow returned, if this run saw it end. */
   value?: T;
   /** The steps' results were too large to return, and are left out of the log. `SagaClient.state` has them. */
   abridged?: true;
+  /** Carries a type for `step.child`; never set. */
+  types?: { hasFinalSteps: HasFinalSteps };
 }
 
 /**
@@ -40,7 +42,7 @@ export async function runSaga<S extends Steps, T>(
   steps: S,
   flow: (saga: Saga<S>) => Promise<T>,
   defaults?: Partial<Omit<Policy, 'mode'>>,
-): Promise<SagaResult<T>> {
+): Promise<SagaResult<T, 'final' extends S[keyof S]['kind'] ? true : false>> {
   const start = workflowInfo().memo?.[memoFields.start] as StartMemo | undefined;
   const parts = assemble(steps, defaults, start);
   const { rules, recorder, coordinator } = parts;
@@ -78,7 +80,7 @@ export async function runSaga<S extends Steps, T>(
   });
 }
 
-function fitted(state: SagaState): SagaResult<never> {
+function fitted(state: SagaState): SagaResult<never, never> {
   if (sizeOf(payloadConverter(), state) <= MAX_STATE_BYTES) return state;
   return { ...state, log: state.log.map(({ result, ...entry }) => entry), abridged: true };
 }

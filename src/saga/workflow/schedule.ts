@@ -19,7 +19,7 @@ export interface Invocation {
 export function invocationOf(job: Job, call: Call, round: Round): Invocation | { mistake: string } {
   const { input, ownArgs, refusedBy, taskQueue } = job;
   const scheduledBy = round.local ? undefined : workflowInfo().runId;
-  const sent: SentCall = { ...call, scheduledBy, refusedBy, poll: round.poll };
+  const sent: SentCall = { ...call, scheduledBy, refusedBy, poll: round.poll, notAfter: round.endsAt };
   if (!ownArgs) return { args: call.action === 'do' ? [unpacked(input), sent] : [sent] };
 
   const args = call.action === 'do' ? ownArgs(call) : guarded(() => ownArgs(call));
@@ -61,17 +61,20 @@ export function schedule(job: Job, round: Round, { args, activityId }: Invocatio
     taskQueue,
     heartbeatTimeout: job.heartbeatTimeoutMs,
     startToCloseTimeout: policy.timeoutMs + GRACE_MS,
-    scheduleToCloseTimeout: round.endsAt && Math.max(1, round.endsAt - Date.now()),
+    // This also cuts a running try off. Where the plugin is sure to check `notAfter`, that try may finish.
+    scheduleToCloseTimeout:
+      round.endsAt && Math.max(1, round.endsAt - Date.now() + (taskQueue ? 0 : policy.timeoutMs)),
     // The default would let a compensation overtake the call that it undoes.
     cancellationType: 'WAIT_CANCELLATION_COMPLETED',
     retry: {
       maximumAttempts: round.attempts,
       initialInterval: round.intervalMs,
       maximumInterval: maxIntervalMs(policy),
-      // The plugin marks such failures itself, but a worker on another queue may have none.
-      nonRetryableErrorTypes: taskQueue
-        ? [REFUSAL, NEEDS_PERSON, ...refusedBy, ...(round.poll ? [] : [PENDING])]
-        : undefined,
+      // The plugin marks such failures itself, but not for another queue's worker or an async completion.
+      nonRetryableErrorTypes:
+        taskQueue || refusedBy.length > 0
+          ? [REFUSAL, NEEDS_PERSON, ...refusedBy, ...(round.poll ? [] : [PENDING])]
+          : undefined,
     },
   })[activity]!(...args);
 }

@@ -17,9 +17,11 @@ export function handleSignals({
     const fact = factInSignal(name, payload, now());
     if (!fact) return log.warn('A signal names no step', { signal: name });
     recorder.observe(fact);
-    if (fact.type === 'handedOff') return coordinator.interruptObsolete();
-    for (const task of coordinator.tasks)
-      if (task.ref.step === fact.ref.step && task.ref.item === fact.ref.item) task.askAgain();
+    for (const task of coordinator.tasks) {
+      if (task.ref.step !== fact.ref.step || task.ref.item !== fact.ref.item) continue;
+      if (fact.type === 'handedOff') task.onHandOff();
+      else task.askAgain();
+    }
   }
 
   handle(

@@ -63,7 +63,9 @@ type Callable<S extends Steps, Kind> = {
     infer I,
     infer R
   >
-    ? (input: I, round?: { item: string | number }) => Promise<R>
+    ? (
+        ...args: [...(undefined extends I ? [input?: I] : [input: I]), round?: { item: string | number }]
+      ) => Promise<R>
     : never;
 };
 

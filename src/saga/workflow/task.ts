@@ -53,6 +53,9 @@ export abstract class Task {
   /** Something has happened outside, so a pending step is asked again now. */
   askAgain() {}
 
+  /** Its activity will be completed from outside. */
+  onHandOff() {}
+
   resolve(resolution: Resolution) {
     this.resolution = resolution;
     this.interrupt();

@@ -1,7 +1,10 @@
+import { encode } from '@temporalio/common/encoding';
 import { ApplicationFailure, workflowInfo } from '@temporalio/workflow';
+import { childIdOf, keyOf } from '../model/call.js';
 import { entriesOf, type Journal } from '../model/journal.js';
 import { mistakeIn, type Policy } from '../model/policy.js';
 import { mistakeInExports, PARENT } from '../model/protocol.js';
+import type { StepRef } from '../model/state.js';
 import type { Rules } from './rules.js';
 import { isExported, thisRun } from './sandbox.js';
 import type { Steps } from './steps.js';
@@ -20,6 +23,31 @@ export function assertOnlySaga(rules: Rules) {
       'A workflow can call runSaga only once. To run a saga inside another, declare it with step.child';
     throw ApplicationFailure.nonRetryable(message, 'nested_saga');
   }
+}
+
+// On PostgreSQL a workflow id has 255 characters, and the id of a saga's alert is 50 longer than the saga's.
+const MAX_CHILD_ID_BYTES = 200;
+const MAX_ACTIVITY_ID_BYTES = 990;
+
+/** Temporal would stall the run on such a call. A failure undoes the saga instead. */
+export function assertCallable(rules: Rules, ref: StepRef) {
+  const { kind, options } = rules.step(ref.step);
+  const { workflowId } = workflowInfo();
+  const fail = (code: string, message: string) => {
+    throw ApplicationFailure.nonRetryable(message, code);
+  };
+  if (kind === 'pivot' && rules.isChild)
+    fail(
+      'pivot_in_child',
+      `A child saga cannot call the pivot ${ref.step}, since only its parent may commit`,
+    );
+  if (kind === 'child' && encode(childIdOf(workflowId, ref)).length > MAX_CHILD_ID_BYTES)
+    fail('id_too_long', `The id of the child saga ${ref.step} would be over ${MAX_CHILD_ID_BYTES} bytes`);
+  if (
+    (options.args ?? options.undoArgs) &&
+    keyOf(workflowId, ref.step, ref.item).length > MAX_ACTIVITY_ID_BYTES
+  )
+    fail('id_too_long', `The key of the step ${ref.step} would be over ${MAX_ACTIVITY_ID_BYTES} bytes`);
 }
 
 /** A saga that has done nothing yet fails at once on a mistake. One that is under way is better finished. */

@@ -41,12 +41,13 @@ export const positional = (taskQueue) => {
 
 export const eventSteps = { a: effect(), paid: step.event({ timeLimitMs: 60_000 }), b: effect() };
 
-export const withEvent = ({ timeLimitMs = 60_000, continues = false } = {}) =>
+export const withEvent = ({ timeLimitMs = 60_000, continues = false, commits = false } = {}) =>
   runSaga(
     { ...eventSteps, paid: step.event({ timeLimitMs }), ok: step.approval({ timeLimitMs }) },
     async (saga) => {
       await saga.a();
       if (continues) await continueAsNew({});
+      if (commits) await saga.commit();
       await saga.b(await saga.paid());
     },
   );
