@@ -4,6 +4,7 @@ import { isOutage } from '../history/errors.js';
 import { registerAttributes } from '../client/namespace.js';
 import { libraryActivities, type EventOptions } from './activities.js';
 import { writeReceipts } from './receipts.js';
+import { traceSteps } from './tracing.js';
 import { scheduleWatchdog } from './watchdog.js';
 
 export interface SagaPluginOptions extends EventOptions {
@@ -24,6 +25,7 @@ export function sagaPlugin({ watchdogEveryMs = 60_000, ...events }: SagaPluginOp
       },
     }),
     async runWorker(worker, next) {
+      traceSteps(worker);
       const { client } = worker;
       if (!client) return next(worker);
       const prepare = () =>
