@@ -11,7 +11,14 @@ import { cleanEnv, root, startProgram } from '../support/program.js';
 import { apiAt, scratchFolder, story } from '../support/shop.js';
 import { until } from '../support/until.js';
 
-const names = ['insurance-claim', 'trip', 'careless-provider', 'choreography', 'two-phase-commit'];
+const names = [
+  'insurance-claim',
+  'trip',
+  'provisioning',
+  'careless-provider',
+  'choreography',
+  'two-phase-commit',
+];
 const examples = join(root, 'examples');
 const scratch = await scratchFolder(afterAll);
 const user = await mkdtemp(join(scratch, 'user-'));
@@ -58,7 +65,7 @@ async function start(name) {
   const api = apiAt(`http://127.0.0.1:${ports.PORT}`);
   const get = async (path) => (await api.call('GET', path)).body;
   return {
-    ...{ ...api, folder, program, get },
+    ...{ ...api, folder, ports, program, get },
     finished: (path) =>
       until(
         () => get(path),
@@ -100,6 +107,11 @@ test.for([
     /Waiting: approval.*S-4711: cancelled.*↩ hotel[^\n]*"fee":"20 €".*↩ car +undo +done +2 /s,
   ],
   ['trip', 'story', /all-is-well: confirmed.*no-room: cancelled.*no-card: cancelled/s],
+  [
+    'provisioning',
+    'story',
+    /all-is-well: confirmed.*network: confirmed.*over-budget: cancelled.*↩ dns.*↩ server.*↩ network.*↩ firewall.*↩ subnet/s,
+  ],
   [
     'careless-provider',
     'story',
@@ -143,6 +155,22 @@ test.for([
     expect(story(await app.finished(`${path}/${input.id}`)).slice(-ending.length)).toBe(ending);
   },
 );
+
+test('a copy of provisioning is an app that, with its DNS worker, takes the input which it suggests', async () => {
+  const app = await start('provisioning');
+  const [command, file] = (await manifestOf('provisioning')).scripts.dns.split(' ');
+  const dns = await startProgram([join(user, 'node_modules/.bin', command), file], app.ports, app.folder);
+  onTestFinished(() => dns.stop());
+  const [, suggested] = await until(() => /-d '(.*)'/.exec(app.program.output));
+  await app.call('POST', '/sites', { ...JSON.parse(suggested), imageBlocks: 2 });
+
+  expect(story(await app.finished('/sites/blog'))).toBe('✓ network, ✓ server, ✓ dns, ✓ billing');
+  expect((await app.finished('/networks/site-blog:network')).status).toBe('confirmed');
+  expect((await app.saga('reconcile')).split('\n')).toEqual([
+    'Differences: 0. Sites compared: 1. Not finished, so skipped: 0.',
+    'Differences: 0. Networks compared: 1. Not finished, so skipped: 0.',
+  ]);
+});
 
 test.runIf(needs('Chromium', executablePath))(
   'the claim and the trip run in one app, the claim is approved in the console, and the books agree',
