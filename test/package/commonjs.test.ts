@@ -20,7 +20,12 @@ async function filesOf(page) {
   );
 }
 const guide = await filesOf('write-a-saga.md');
-const { 'main.ts': main, ...nestFiles } = await filesOf('your-stack.md');
+const {
+  'main.ts': main,
+  'mocked.test.ts': mocked,
+  'tracing.ts': tracing,
+  ...nestFiles
+} = await filesOf('your-stack.md');
 
 async function write(folder, files) {
   for (const [name, content] of Object.entries(files)) {
@@ -62,6 +67,11 @@ beforeAll(async () => {
   const packages = [
     join(scratch, stdout.split('\n').at(-1)),
     ...['common', 'core', 'platform-express', 'testing'].map((name) => `@nestjs/${name}@11`),
+    ...[
+      '@temporalio/interceptors-opentelemetry',
+      '@opentelemetry/resources@1',
+      '@opentelemetry/sdk-trace-node@1',
+    ],
     ...[
       'typescript@5',
       'ts-node@10',
@@ -105,6 +115,37 @@ test.for([
     expect((await run(program, [file])).stdout).toBe('cancelled');
   },
 );
+
+/** Runs the last of `files` in a CommonJS project that has the guide's saga, and returns what it prints. */
+async function runBesideTheGuide(name, files) {
+  const folder = join(user, name);
+  const compilerOptions = {
+    module: 'node16',
+    target: 'es2022',
+    types: ['node'],
+    strict: true,
+    skipLibCheck: true,
+  };
+  await write(folder, {
+    'package.json': {},
+    'tsconfig.json': { compilerOptions },
+    'activities.ts': guide['activities.ts'],
+    'workflows.ts': guide['workflows.ts'],
+    ...files,
+  });
+  return (await runIn(folder)`ts-node ${Object.keys(files).at(-1)}`).stdout;
+}
+
+test('the test with mocked activities passes', async () => {
+  expect(await runBesideTheGuide('mocked', { 'mocked.test.ts': mocked })).toMatch(/pass 1\n. fail 0/);
+});
+
+test('with the tracing plugin, a span names the refused step', async () => {
+  const traced = `import { tracing } from './tracing';\n${main.replace('[sagaPlugin()]', '[sagaPlugin(), tracing]')}`;
+  expect(await runBesideTheGuide('traced', { 'tracing.ts': tracing, 'main.ts': traced })).toMatch(
+    /'saga.step': 'pay',\s+'saga.action': 'do',\s+'saga.outcome': 'refused',\s+'saga.code': 'declined'/,
+  );
+});
 
 test('the kit needs neither the types nor the code of Kysely', async () => {
   const folder = join(user, 'kit');
