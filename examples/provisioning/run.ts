@@ -13,7 +13,7 @@ async function tell(api: ApiClient) {
     { id: 'over-budget', imageBlocks: 5, overBudget: true },
   ]) {
     console.log(sites.format(await sites.place(site, WAIT_SECONDS)), '\n');
-    // A child's id is the key of its step.
+    // A child's id is its parent's, and the name of its step.
     const network = `site-${site.id}:network`;
     // It waits until it has heard its parent's decision.
     while (!(await networks.show(network)).finished) await setTimeout(100);

@@ -1,4 +1,3 @@
-import { createRequire } from 'node:module';
 import { fileURLToPath } from 'node:url';
 import { context, propagation, SpanStatusCode, trace } from '@opentelemetry/api';
 import { Resource } from '@opentelemetry/resources';
@@ -59,15 +58,12 @@ for (const [taskQueue, options] of Object.entries(workers)) {
   onStop(() => (worker.shutdown(), running));
 }
 
-const workflowModules = [
-  createRequire(import.meta.url).resolve('@temporalio/interceptors-opentelemetry/lib/workflow-interceptors'),
-];
 const app = configure(
   defineApp({
     workflowsPath: fileURLToPath(new URL('sagas/traced.ts', import.meta.url)),
     activities: lab.activities,
     sagas: [{ name: 'traced', workflowType: 'traced', taskQueue: 'app' }],
-    workerOptions: { plugins: [otel], interceptors: { workflowModules } },
+    workerOptions: { plugins: [otel] },
   }),
   loadSettings({}),
 );

@@ -20,6 +20,8 @@ function build({ workflowsPath, dataConverter, workerOptions }: Source) {
   const { preloadModules = [], ...bundlerOptions } = workerOptions?.bundlerOptions ?? {};
   return bundleWorkflowCode({
     ...bundlerOptions,
+    // As `Worker.create` does, since a worker's plugin may add to the bundle too.
+    plugins: workerOptions?.plugins,
     workflowsPath: resolve(workflowsPath),
     workflowInterceptorModules: workerOptions?.interceptors?.workflowModules,
     payloadConverterPath: dataConverter?.payloadConverterPath,

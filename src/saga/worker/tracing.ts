@@ -3,9 +3,9 @@
 import { SpanStatusCode, trace, type Span, type SpanStatus } from '@opentelemetry/api';
 import { CompleteAsyncError, type Context } from '@temporalio/activity';
 import type { ActivityInterceptors, InjectedSinkFunction, Worker } from '@temporalio/worker';
-import { callIn, type SentCall } from '../model/call.js';
+import { callIn, type SentCall, type Undo } from '../model/call.js';
 import { memoFields } from '../model/protocol.js';
-import { endingOfError, endingOfResult, undoneBy, type Ending } from '../model/receipt.js';
+import { endingOfError, endingOfResult, type Ending } from '../model/receipt.js';
 import { callOf } from './current-step.js';
 
 /** What each step's activity arrived with, before any interceptor changed its arguments or opened a span. */
@@ -46,7 +46,7 @@ function describeSpan(context: Context): ActivityInterceptors {
         span.setAttributes({ 'saga.step': call.step, 'saga.action': call.action });
         try {
           const result = await next(input);
-          conclude(span, endingOfResult(converter, result, undoneBy(call)));
+          conclude(span, endingOfResult(converter, result, (call as Undo).outcome));
           return result;
         } catch (error) {
           const isHandedOff = error instanceof CompleteAsyncError && !context.info.isLocal;
