@@ -5,7 +5,8 @@ RUN npm ci --ignore-scripts
 COPY tsconfig.json ./
 COPY scripts scripts
 COPY src src
-RUN npm run build && npm prune --omit=dev --ignore-scripts
+# The library leaves `stripe` to its users, and the shop is one.
+RUN npm run build && mv node_modules/stripe /tmp && npm prune --omit=dev --ignore-scripts && mv /tmp/stripe node_modules
 
 FROM node:22.20.0-bookworm-slim
 # The Temporal SDK checks TLS against the system's certificates.

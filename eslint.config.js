@@ -12,11 +12,23 @@ const layers = [
   'client',
   'worker',
   'http',
+  'stripe',
   'app',
   'cli',
   'testing',
 ];
-const entryPoints = ['workflow', 'service', 'client', 'worker', 'http', 'app', 'cli', 'testing'];
+const entryPoints = [
+  'workflow',
+  'service',
+  'client',
+  'worker',
+  'http',
+  'stripe',
+  'stripe/workflow',
+  'app',
+  'cli',
+  'testing',
+];
 
 // The first rule does not see `import()`. A selector's regular expression cannot hold a slash.
 const forbid = (files, ...patterns) => ({

@@ -1,10 +1,12 @@
 import type { Call, Undo } from '../saga/worker/index.js';
 import { isStocked, perService } from '../shop/endpoints.js';
 import type { Order } from '../shop/order.js';
-import { ServiceClient, type Effect, type ServiceSettings } from './service-client.js';
+import type { Config } from '../shop/settings.js';
+import { stripePayments } from './payments.js';
+import { ServiceClient, type Effect } from './service-client.js';
 
 /** Each do sends its service only the fields that it needs. */
-export function createActivities(settings: ServiceSettings) {
+export function createActivities(settings: Config) {
   const services = perService((name) => new ServiceClient(name, settings));
   return {
     charge: (order: Order, call: Call) =>
@@ -14,6 +16,8 @@ export function createActivities(settings: ServiceSettings) {
         paymentMethod: order.paymentMethod,
       }),
     refund: (undo: Undo<Order>) => services.payments.undo(undo),
+
+    ...stripePayments(settings),
 
     reserve: (order: Order, call: Call) =>
       services.warehouse.do(call, order, { items: order.items.filter(isStocked) }),
@@ -31,8 +35,13 @@ export function createActivities(settings: ServiceSettings) {
     cancelBooking: (undo: Undo<Order>) => services.delivery.undo(undo),
 
     // An order may need no booking, and one that an operator settled by hand has no result.
-    sendConfirmation: ({ order, booking }: { order: Order; booking?: Effect }, call: Call) =>
-      services.mail.do(call, order, { email: order.email, bookingId: booking?.id }),
+    async sendConfirmation(
+      { order, booking }: { order: Order; booking?: Effect },
+      call: Call,
+    ): Promise<Effect> {
+      if (settings.smtp) return (await import('./mail.js')).sendMail(settings.smtp, order, call);
+      return services.mail.do(call, order, { email: order.email, bookingId: booking?.id });
+    },
   };
 }
 

@@ -6,7 +6,7 @@ import { orderIdOf } from '../shop/names.js';
 import type { Order } from '../shop/order.js';
 import type { Config } from '../shop/settings.js';
 
-export type ServiceSettings = Pick<Config, 'services' | 'MAX_OPEN_ORDERS' | 'STEP_TIMEOUT_MS'>;
+type ServiceSettings = Pick<Config, 'services' | 'MAX_OPEN_ORDERS' | 'STEP_TIMEOUT_MS'>;
 
 const MAX_RETRY_AFTER_MS = 3_600_000;
 const MAX_TIMER_MS = 2 ** 31 - 1;

@@ -24,7 +24,7 @@ export const STAND_IN_NOTICE =
 
 /** Starts the bundled services, each on its own port and its own database. */
 export async function startServices(
-  config: Pick<Config, 'DATA_DIR' | 'SERVICES_HOST' | 'SERVICES_PORT' | 'NODE_ENV'>,
+  config: Pick<Config, 'DATA_DIR' | 'SERVICES_HOST' | 'SERVICES_PORT' | 'NODE_ENV' | 'isLive'>,
   onStop: OnStop,
   names: ServiceName[] = serviceNames,
 ) {

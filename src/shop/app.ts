@@ -1,14 +1,14 @@
 import { fileURLToPath } from 'node:url';
+import type { Client } from '@temporalio/client';
+import { Router } from 'express';
 import { createActivities } from '../activities/index.js';
-import { defineApp, defineSaga, type OnStop } from '../saga/app/index.js';
-import { keyOf } from '../saga/client/index.js';
-import { readBooks } from '../saga/service/index.js';
-import { steps } from '../workflows/order.js';
-import { endpoints, serviceNames, stepsNeededBy, type ServiceName } from './endpoints.js';
-import { sagaIdOf } from './names.js';
-import { exampleOrder, orderSchema } from './order.js';
+import { defineApp, log, type OnStop } from '../saga/app/index.js';
+import { Problem } from '../saga/http/index.js';
+import { stripeWebhook } from '../saga/stripe/index.js';
+import { orderSaga } from './definition.js';
+import { serviceNames, type ServiceName } from './endpoints.js';
 import { allowsTrials, assertServicesNamed, loadConfig, type Config } from './settings.js';
-import { summaryOf } from './summary.js';
+import { stripeClient } from './stripe.js';
 import { trialRoutes } from './trial/routes.js';
 
 const beside = (path: string) => fileURLToPath(new URL(path, import.meta.url));
@@ -31,6 +31,7 @@ export function shopApp(environment = process.env) {
       maxConcurrentLocalActivityExecutions: slots,
     },
     ...(standIns.length > 0 && { alongside: ({ onStop }) => startStandIns(config, onStop, standIns) }),
+    ...(config.STRIPE_SECRET_KEY && { routes: ({ client }) => stripeRoutes(config, client) }),
     ...(allowsTrials(config) && {
       routes: ({ operatorsOnly }) => trialRoutes(config, operatorsOnly),
       consoleScripts: ['trial/form.js'],
@@ -38,41 +39,15 @@ export function shopApp(environment = process.env) {
   });
 }
 
-export function orderSaga(config: Config) {
-  const isAbsent = (name: ServiceName) => config.services[name].absent;
-  // A step with neither an undo nor a place after the commit leaves no effect to compare.
-  const withEffects = serviceNames.filter(
-    (name) => !isAbsent(name) && (endpoints[name].undo ?? endpoints[name].final),
+function stripeRoutes(config: Config, client: Client) {
+  const secret = config.STRIPE_WEBHOOK_SECRET;
+  const unsigned = () =>
+    Promise.reject(new Problem(400, 'No event can be verified, since STRIPE_WEBHOOK_SECRET is not set'));
+  const stripe = stripeClient(config)!;
+  return Router().post(
+    '/stripe/webhook',
+    secret ? stripeWebhook({ stripe, secret, client, logger: log }) : unsigned,
   );
-
-  return defineSaga({
-    name: 'order',
-    workflowType: 'orderWorkflow',
-    input: orderSchema,
-    steps,
-    example: exampleOrder,
-    books: Object.fromEntries(
-      withEffects.map((service) => [
-        endpoints[service].step,
-        { service, entries: () => booksOf(config, service) },
-      ]),
-    ),
-    startOptions: (order) => ({ staticSummary: summaryOf(order) }),
-    hasFinalSteps: (order) => stepsNeededBy(order).notify,
-    refuse: (order) =>
-      serviceNames
-        .filter((name) => isAbsent(name) && endpoints[name].isNeededBy(order))
-        .map((name) => {
-          const { field, message } = endpoints[name].optOut;
-          return { field, message: `${message}, since this shop has no ${name} service` };
-        }),
-  });
-}
-
-/** An order has one key at each service, so its id gives the key, however a service spells that in its books. */
-async function* booksOf({ services }: Config, service: ServiceName) {
-  for await (const { orderId, action, at } of readBooks(services[service].url, services[service]))
-    yield { key: keyOf(sagaIdOf(String(orderId)), endpoints[service].step), action, at };
 }
 
 async function startStandIns(config: Config, onStop: OnStop, names: ServiceName[]) {

@@ -1,5 +1,5 @@
 import { randomBytes } from 'node:crypto';
-import { freePorts, withThrowawayApp } from '../saga/app/index.js';
+import { freePorts, SetupError, withThrowawayApp } from '../saga/app/index.js';
 import { ApiClient, markOf } from '../saga/cli/index.js';
 import { readBooks } from '../saga/service/index.js';
 import { shopApp } from './app.js';
@@ -16,6 +16,7 @@ const orders = [
 /** Places four orders, on the running stack if that has only stand-ins behind it, or else on one of its own. */
 export async function demo() {
   const config = loadConfig();
+  if (config.isLive) throw new SetupError('There is no demo with a live STRIPE_SECRET_KEY. Unset it');
   const takesTrials = await new ApiClient().call('GET', '/trial').catch(() => undefined);
   if (takesTrials && allowsTrials(config)) return placeOrders(config);
 

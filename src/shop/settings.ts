@@ -2,6 +2,7 @@ import { distance } from 'fastest-levenshtein';
 import { loadSettings, readSettings, setting, SetupError, z } from '../saga/app/index.js';
 import { isLoopback, urlOf } from '../saga/service/index.js';
 import { endpoints, perService, serviceNames, type ServiceName } from './endpoints.js';
+import { readProviderSettings } from './provider-settings.js';
 
 export interface ServiceAddress {
   /** The base URL, without a slash at its end. */
@@ -13,6 +14,8 @@ export interface ServiceAddress {
   bundled: boolean;
   /** The shop has no such service. */
   absent: boolean;
+  /** Stripe or SMTP takes the new orders. */
+  replaced: boolean;
 }
 
 export type Config = ReturnType<typeof loadConfig>;
@@ -34,9 +37,16 @@ export function loadConfig(environment = process.env) {
     env,
   );
 
+  const providers = readProviderSettings(env);
+  const mustNameAll = providers.isLive || settings.NODE_ENV === 'production' || !isLoopback(settings.HOST);
+
   const services = perService((name): ServiceAddress => {
     const [urlName, tokenName] = [settingOf(name), settingOf(name, 'TOKEN')];
-    const word = /^(stand-in|none)$/i.exec(env[urlName] ?? '')?.[0].toLowerCase();
+    const replaced =
+      (name === 'payments' && !!providers.STRIPE_SECRET_KEY) || (name === 'mail' && !!providers.smtp);
+    // On a developer's machine the stand-in stays, for the orders that began on it.
+    const unset = replaced && mustNameAll ? 'none' : '';
+    const word = /^(stand-in|none)$/i.exec(env[urlName] ?? unset)?.[0].toLowerCase();
     const given = readSettings(
       { [urlName]: baseUrl.optional(), [tokenName]: setting.token.optional() },
       word ? { ...env, [urlName]: undefined } : env,
@@ -53,26 +63,30 @@ export function loadConfig(environment = process.env) {
       headers,
       bundled: !given[urlName] && word !== 'none',
       absent: word === 'none',
+      replaced,
     };
   });
-  return { ...settings, ...own, services };
+  return { ...settings, ...own, ...providers, mustNameAll, services };
 }
 
-export const allowsFaults = ({ NODE_ENV }: Pick<Config, 'NODE_ENV'>) => NODE_ENV !== 'production';
+export const allowsFaults = ({ NODE_ENV, isLive }: Pick<Config, 'NODE_ENV' | 'isLive'>) =>
+  NODE_ENV !== 'production' && !isLive;
 
 /** Only stand-ins are played with: a made-up order must never reach a real service. */
 export const allowsTrials = (config: Config) =>
-  allowsFaults(config) && serviceNames.every((name) => config.services[name].bundled);
+  allowsFaults(config) &&
+  serviceNames.every((name) => config.services[name].bundled && !config.services[name].replaced);
 
 /** A real shop must not fall back on a stand-in, which would confirm orders with no charge. */
-export function assertServicesNamed({ NODE_ENV, HOST, env, services }: Config) {
-  if (NODE_ENV !== 'production' && isLoopback(HOST)) return;
-  const unnamed = serviceNames.filter((name) => !env[settingOf(name)]);
+export function assertServicesNamed({ mustNameAll, env, services }: Config) {
+  if (!mustNameAll) return;
+  const unnamed = serviceNames.filter((name) => !env[settingOf(name)] && !services[name].replaced);
   const misspelling = (name: ServiceName) =>
     Object.keys(env).find((given) => distance(given.toUpperCase(), settingOf(name)) <= 2);
   const isReal =
-    serviceNames.some((name) => !services[name].bundled && !services[name].absent) ||
-    unnamed.some((name) => env[settingOf(name, 'TOKEN')] || misspelling(name));
+    serviceNames.some(
+      (name) => services[name].replaced || (!services[name].bundled && !services[name].absent),
+    ) || unnamed.some((name) => env[settingOf(name, 'TOKEN')] || misspelling(name));
   if (!isReal || unnamed.length === 0) return;
   const lines = unnamed.map((name) => {
     const hint = misspelling(name) ? ` Is ${misspelling(name)} meant?` : '';

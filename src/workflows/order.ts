@@ -1,7 +1,10 @@
 import type { Activities } from '../activities/index.js';
+import { authorize, stripeSteps } from '../saga/stripe/workflow/index.js';
 import { runSaga, stepsFor } from '../saga/workflow/index.js';
 import { stepsNeededBy } from '../shop/endpoints.js';
 import type { Order } from '../shop/order.js';
+import { paymentOf } from '../shop/payment.js';
+import { askForProvider, isStripeOrder } from './provider.js';
 
 const step = stepsFor<Activities>();
 
@@ -13,13 +16,19 @@ export const steps = {
   notify: step.final('sendConfirmation'),
 };
 
+/** Only an order that pays by Stripe declares these, since they lengthen its deadline. */
+export const allSteps = { ...steps, ...stripeSteps };
+
 export async function orderWorkflow(order: Order) {
   const needs = stepsNeededBy(order);
-  return runSaga(steps, async (saga) => {
-    if (needs.charge) await saga.charge(order);
+  const byStripe = needs.charge && (isStripeOrder() ?? (await askForProvider()));
+  return runSaga(byStripe ? allSteps : (steps as typeof allSteps), async (saga) => {
+    const intent = byStripe && (await authorize(saga, paymentOf(order)));
+    if (needs.charge && !byStripe) await saga.charge(order);
     if (needs.reserve) await saga.reserve(order);
     if (needs.points) await saga.points(order);
     const booking = needs.book ? await saga.book(order) : undefined;
+    if (intent) await saga.capture(intent);
     const committed = saga.commit();
     if (needs.notify) await committed.notify({ order, booking });
   });

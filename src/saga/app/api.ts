@@ -57,7 +57,7 @@ export async function startApi(
     signal: drain.signal,
     ...options,
   });
-  const own = await app.routes?.({ operatorsOnly: allow('operator', fromSettings.identify) });
+  const own = await app.routes?.({ operatorsOnly: allow('operator', fromSettings.identify), client });
   const url = await serve(settings, onStop, router, ...(own ? [own] : []));
   // Shutdown runs in reverse, so the waits end before the server waits for them.
   onStop(() => drain.abort());

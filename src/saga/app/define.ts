@@ -1,3 +1,4 @@
+import type { Client } from '@temporalio/client';
 import type { DataConverter } from '@temporalio/common';
 import type { WorkerOptions } from '@temporalio/worker';
 import type { RequestHandler } from 'express';
@@ -20,7 +21,10 @@ export interface AppDefinition {
   /** A folder that `prebuild` has filled, which saves each worker's start the bundling. */
   prebuiltFolder?: string;
   /** Further routes of the API. `operatorsOnly` guards one with the API's tokens. */
-  routes?(guards: { operatorsOnly: RequestHandler }): RequestHandler | Promise<RequestHandler>;
+  routes?(context: {
+    operatorsOnly: RequestHandler;
+    client: Client;
+  }): RequestHandler | Promise<RequestHandler>;
   /** Modules that the console loads, which `routes` serves. */
   consoleScripts?: string[];
   /** What `saga start` also runs, such as stand-ins for your providers. It may keep files in `DATA_DIR`. */

@@ -35,8 +35,10 @@ export interface KeyedEntry {
   at?: string | Date;
 }
 
-export type ListBooks = () =>
-  AsyncIterable<KeyedEntry> | Iterable<KeyedEntry> | Promise<Iterable<KeyedEntry>>;
+/** It may leave out what was entered before `since`. */
+export type ListBooks = (options: {
+  since?: Date;
+}) => AsyncIterable<KeyedEntry> | Iterable<KeyedEntry> | Promise<Iterable<KeyedEntry>>;
 
 export interface FieldError {
   field: string;

@@ -82,7 +82,7 @@ export async function reconcile(
         (parts.sagaId.startsWith(saga.idPrefix) || finished.has(parts.sagaId))
       );
     };
-    const { counts, strangeKey } = await tally(service, entries, isOurs);
+    const { counts, strangeKey } = await tally(service, () => entries({ since }), isOurs);
     progress(counts ? `Read the books of ${service}` : `${service} lists no books`);
     if (!counts) {
       unchecked.push(service);
@@ -189,7 +189,11 @@ function difference({ confirmed, done, byHand }: Expected, key: string, count: C
 }
 
 /** There are no `counts` for a service that lists no books. `strangeKey` is one that is not ours. */
-async function tally(service: string, entries: ListBooks, isOurs: (key: string) => boolean) {
+async function tally(
+  service: string,
+  entries: () => ReturnType<ListBooks>,
+  isOurs: (key: string) => boolean,
+) {
   const counts = new Map<string, Count>();
   let strangeKey: string | undefined;
   try {

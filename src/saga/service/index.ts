@@ -9,3 +9,4 @@ export { pruneKeys } from './prune.js';
 export { withQuestionMarks, type Query } from './query.js';
 export { Endpoint, STARTED_AT_HEADER, type EndpointAddress } from './endpoint.js';
 export { isLoopback, urlOf } from './address.js';
+export { connectionsTo } from './proxy.js';

@@ -1,15 +1,11 @@
 import { log } from '@temporalio/activity';
-import {
-  ScheduleAlreadyRunning,
-  WorkflowExecutionAlreadyStartedError,
-  type Client,
-} from '@temporalio/client';
+import { ScheduleAlreadyRunning, type Client } from '@temporalio/client';
 import { Finder, type SagaSummary } from '../history/list.js';
 import { stateOfRun } from '../history/state.js';
 import { fetchEvents, readRun } from '../history/runs.js';
+import { raiseAlert } from '../client/alert.js';
 import { keepVisible } from '../client/takeover.js';
 import { allRows, quoted } from '../history/visibility.js';
-import type { SagaEvent } from '../model/protocol.js';
 import type { SagaState } from '../model/state.js';
 
 export async function scheduleWatchdog(client: Client, taskQueue: string, every: number) {
@@ -81,18 +77,11 @@ export class Watchdog {
     { reason, open }: Pick<SagaState, 'reason' | 'open'>,
   ) {
     if (open.length === 0 || this.alerted.has(workflowId)) return;
-    const at = new Date().toISOString();
-    const event: SagaEvent = { type: 'needs_attention', sagaId, workflowType, at, reason, open };
-    await this.client.workflow
-      .start('sagaEvent', {
-        workflowId,
-        taskQueue: this.taskQueue,
-        args: [event],
-        workflowIdReusePolicy: 'REJECT_DUPLICATE',
-      })
-      .catch((error: unknown) => {
-        if (!(error instanceof WorkflowExecutionAlreadyStartedError)) throw error;
-      });
+    await raiseAlert(
+      this.client,
+      { eventId: workflowId, taskQueue: this.taskQueue },
+      { sagaId, workflowType, reason, open },
+    );
     this.alerted.add(workflowId);
   }
 

@@ -73,7 +73,9 @@ export class Express {
     const refusedByHand = entriesOf(journal).some(
       (entry) => entry.outcome === 'resolved' && verdictOf(entry) === 'refused',
     );
-    const hasSameSteps = Object.keys(this.steps).join() === this.start?.steps?.join();
+    // A definition may declare more steps than this run does, as for a second provider.
+    const declaredThen = this.start?.steps?.filter((name) => name in this.steps);
+    const hasSameSteps = Object.keys(this.steps).join() === declaredThen?.join();
     const isCertain = !this.hasBranched && (refusedByHand || (this.endedOnRefusal && hasSameSteps));
     return Object.entries(this.steps)
       .filter(

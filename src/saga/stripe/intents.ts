@@ -1,0 +1,119 @@
+// The way forward. Each step reads the intent before it acts, so none depends on how long a key is remembered.
+import type Stripe from 'stripe';
+import { NeedsPerson, Pending, Refusal } from '../model/errors.js';
+import type { Cause } from '../model/state.js';
+import { causeOf, isKeyConflict, isStoredFailure, rejectionIn } from './failures.js';
+import { idOf, metadataFor } from './metadata.js';
+import type { Intent, Payment } from './payment.js';
+import type { Requests } from './requests.js';
+import { checkAgainMs, msPending } from './waits.js';
+
+export interface StripeOptions {
+  /** Where a buyer returns to from a bank's page. Without it, methods that leave your page are refused. */
+  returnUrl?: string;
+  /** How long a buyer has for 3-D Secure or a bank's page. Default 15 minutes. */
+  authenticateWithinMs?: number;
+}
+
+/** The types of payment method whose money Stripe can hold. Any other is taken at once. */
+const HOLDABLE = new Set(
+  `affirm afterpay_clearpay alma amazon_pay billie card cashapp kakao_pay klarna kr_card link mobilepay naver_pay
+  payco paypal revolut_pay samsung_pay satispay scalapay sequra sunbit`.split(/\s+/),
+);
+
+export const summaryOf = ({ id, status }: Stripe.PaymentIntent): Intent => ({ id, status });
+
+/** An intent that is never confirmed holds no money, so a late or a second one does no harm. */
+export async function createIntent(requests: Requests, payment: Payment, { returnUrl }: StripeOptions) {
+  const { amount, currency, paymentMethod, captureNow, params } = payment;
+  // If Stripe does not know the method, it says so again below.
+  const method = await requests.stripe.paymentMethods
+    .retrieve(paymentMethod, {}, requests.options)
+    .catch((error: unknown) => (rejectionIn(error) ? undefined : Promise.reject(error)));
+  const create = (options: Stripe.RequestOptions) =>
+    requests.stripe.paymentIntents.create(
+      {
+        customer: idOf(method?.customer),
+        automatic_payment_methods: { enabled: true, allow_redirects: returnUrl ? 'always' : 'never' },
+        ...params,
+        amount,
+        currency: currency.toLowerCase(),
+        payment_method: paymentMethod,
+        capture_method: !captureNow && HOLDABLE.has(method?.type ?? 'card') ? 'manual' : 'automatic',
+        metadata: {
+          ...params?.metadata,
+          ...metadataFor(requests.call),
+          ...(captureNow && { saga_capture_now: 'yes' }),
+        },
+      },
+      options,
+    );
+  try {
+    const intent = await create(requests.once('create')).catch((error: unknown) =>
+      isStoredFailure(error) ? create(requests.afresh('create')) : Promise.reject(error),
+    );
+    return summaryOf(requests.own(intent));
+  } catch (error) {
+    if (isKeyConflict(error))
+      throw new NeedsPerson(
+        'key_conflict',
+        'Stripe knows this key from another payment, perhaps of an earlier saga',
+      );
+    const rejection = rejectionIn(error);
+    throw rejection ? new Refusal(rejection.code, rejection.detail) : error;
+  }
+}
+
+export async function authorize(requests: Requests, { id }: Intent, options: StripeOptions) {
+  const { returnUrl, authenticateWithinMs = 900_000 } = options;
+  const before = await requests.read(id);
+  const { intent, rejection } =
+    before.status === 'requires_confirmation'
+      ? await requests.change('confirm', id, { return_url: returnUrl })
+      : { intent: before };
+  if (intent.status === 'requires_capture' || intent.status === 'succeeded') return summaryOf(intent);
+  if (intent.status === 'processing') throw waitingFor(`the bank to settle ${id}`, intent, requests);
+  if (intent.status !== 'requires_action') return refuse(requests, intent, rejection);
+
+  // A voucher or a bank transfer may take days, and Stripe ends it when it expires.
+  const isOnScreen = /^(use_stripe_sdk|redirect_to_url)$/.test(intent.next_action?.type ?? '');
+  const leftMs = isOnScreen ? authenticateWithinMs - msPending(requests.call) : Infinity;
+  if (leftMs > 0) throw waitingFor(`the buyer to complete ${id}`, intent, requests, leftMs);
+  return refuse(requests, intent, {
+    code: 'authentication_timeout',
+    detail: 'the buyer did not complete the payment',
+  });
+}
+
+export async function capture(requests: Requests, { id }: Intent) {
+  const before = await requests.read(id);
+  const { intent, rejection } =
+    before.status === 'requires_capture' ? await requests.change('capture', id) : { intent: before };
+  if (intent.status === 'succeeded') return summaryOf(intent);
+  if (intent.status === 'processing') throw waitingFor(`the bank to settle ${id}`, intent, requests);
+  return refuse(requests, intent, rejection);
+}
+
+/** A refusal promises that nothing will take effect, and only a cancelled intent bars a late request. */
+async function refuse(requests: Requests, intent: Stripe.PaymentIntent, rejection?: Cause): Promise<never> {
+  const { code, detail } = intent.last_payment_error
+    ? causeOf(intent.last_payment_error, 'payment_failed')
+    : (rejection ?? causeOfEnd(intent));
+  const { status } =
+    intent.status === 'canceled' ? intent : (await requests.change('cancel', intent.id)).intent;
+  if (status === 'canceled') throw new Refusal(code, detail);
+  throw new Error(`${intent.id} became ${status} before it could be cancelled`);
+}
+
+function causeOfEnd({ id, cancellation_reason: reason }: Stripe.PaymentIntent): Cause {
+  return reason === 'automatic' || reason === 'expired'
+    ? { code: 'authorization_expired', detail: `${id} has lapsed` }
+    : { code: 'payment_canceled', detail: `${id} has failed or was cancelled` };
+}
+
+export const waitingFor = (
+  detail: string,
+  intent: Stripe.PaymentIntent,
+  { call }: Requests,
+  atMostMs = Infinity,
+) => new Pending({ detail, result: summaryOf(intent), checkAgainMs: Math.min(checkAgainMs(call), atMostMs) });

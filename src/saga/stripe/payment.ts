@@ -1,0 +1,22 @@
+import type Stripe from 'stripe';
+
+export interface Payment {
+  /** In the unit that Stripe takes for the currency, which for most is the cent. */
+  amount: number;
+  currency: string;
+  /** The id of a PaymentMethod. */
+  paymentMethod: string;
+  /** Takes the money at once instead of holding it. The undo is then a refund, and `capture` is not called. */
+  captureNow?: boolean;
+  /** Further parameters of the intent, such as a `description` or `metadata`. */
+  params?: Omit<
+    Stripe.PaymentIntentCreateParams,
+    'amount' | 'currency' | 'payment_method' | 'capture_method' | 'confirm'
+  >;
+}
+
+/** All that a saga keeps of a PaymentIntent. The rest stays at Stripe, above all its client secret. */
+export interface Intent {
+  id: string;
+  status?: string;
+}

@@ -1,0 +1,69 @@
+// The way back: a hold is cancelled, and money that was taken is refunded. No other undo refunds, so none races this.
+import { Context } from '@temporalio/activity';
+import type Stripe from 'stripe';
+import { NeedsPerson, Pending } from '../model/errors.js';
+import { rejectionIn } from './failures.js';
+import { summaryOf, waitingFor } from './intents.js';
+import { metadataFor } from './metadata.js';
+import type { Intent } from './payment.js';
+import type { Requests } from './requests.js';
+import { checkAgainMs } from './waits.js';
+
+export const hasFailed = ({ status }: Stripe.Refund) => status === 'failed' || status === 'canceled';
+
+export const describeFailed = ({ id, failure_reason: reason }: Stripe.Refund) =>
+  `the refund ${id} has failed (${reason ?? 'no reason given'}), so the buyer is still owed the money`;
+
+export async function release(requests: Requests, { id }: Intent): Promise<Intent & { refund?: string }> {
+  const before = await requests.read(id);
+  const isOver = before.status === 'canceled' || before.status === 'succeeded';
+  const { intent } = isOver ? { intent: before } : await requests.change('cancel', id);
+  if (intent.status === 'canceled') return summaryOf(intent);
+  if (intent.status === 'succeeded') return refund(requests, intent);
+  if (intent.status === 'processing')
+    throw waitingFor(`the bank to settle ${id}, which is then refunded`, intent, requests);
+  throw new Error(`${id} is ${intent.status}, and could not be cancelled`);
+}
+
+async function refund(requests: Requests, intent: Stripe.PaymentIntent) {
+  const { id } = intent;
+  const list = () => requests.stripe.refunds.list({ payment_intent: id, limit: 100 }, requests.options);
+  // The list also has what a clerk refunded in Stripe's dashboard.
+  const refunds = await list().autoPagingToArray({ limit: 1000 });
+  const sum = (some: Stripe.Refund[]) => some.reduce((total, { amount }) => total + amount, 0);
+  const taken = intent.amount_received ?? intent.amount;
+
+  if (sum(refunds.filter((refund) => !hasFailed(refund))) < taken && !refunds.some(hasFailed))
+    refunds.unshift(await createRefund(requests, id, refunds.length));
+  const [standing, failed] = [refunds.filter((refund) => !hasFailed(refund)), refunds.find(hasFailed)];
+  // Another refund to the same method would fail too, so a person finds another way.
+  if (failed && sum(standing) < taken) throw new NeedsPerson('refund_failed', describeFailed(failed));
+
+  const open = standing.find(({ status }) => status !== 'succeeded');
+  const result = { id, status: open ? 'refunding' : 'refunded', refund: (open ?? standing[0])?.id };
+  if (open)
+    throw new Pending({ detail: `the refund ${open.id}`, result, checkAgainMs: checkAgainMs(requests.call) });
+  return result;
+}
+
+/** With no amount it takes all that is left, and Stripe turns a second one down. */
+async function createRefund(requests: Requests, id: string, earlier: number) {
+  const { workflowType = '', taskQueue } = Context.current().info;
+  // A refund can fail after the saga's history has expired, and its alert then has only this to go by.
+  const metadata = {
+    ...metadataFor(requests.call),
+    saga_workflow_type: workflowType,
+    saga_task_queue: taskQueue,
+  };
+  try {
+    return await requests.stripe.refunds.create(
+      { payment_intent: id, metadata },
+      requests.once(`refund:${id}:${earlier}`),
+    );
+  } catch (error) {
+    const rejection = rejectionIn(error);
+    // If another request came first, the next try finds its refund in the list.
+    if (!rejection || rejection.code === 'charge_already_refunded') throw error;
+    throw new NeedsPerson(rejection.code, rejection.detail);
+  }
+}

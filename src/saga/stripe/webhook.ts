@@ -1,0 +1,86 @@
+// An event may be late, double or out of order, so it is only ever a reason to ask Stripe again.
+import type { Client } from '@temporalio/client';
+import express, { type RequestHandler } from 'express';
+import type Stripe from 'stripe';
+import { raiseAlert } from '../client/alert.js';
+import { nudge } from '../client/deliver.js';
+import { orIfNotFound } from '../history/errors.js';
+import type { RunHistory } from '../history/run-history.js';
+import { readRun } from '../history/runs.js';
+import { consoleLogger, type Logger } from '../http/logger.js';
+import { Problem, sendProblems, unavailable } from '../http/problems.js';
+import { within } from '../http/temporal-calls.js';
+import { entriesOf, entryOf, verdictOf, type Entry } from '../model/journal.js';
+import { failureOf } from './failures.js';
+import { idOf, ownerOf } from './metadata.js';
+import type { Intent } from './payment.js';
+import { describeFailed, hasFailed } from './release.js';
+
+export interface StripeWebhookOptions {
+  stripe: Stripe;
+  /** The endpoint's signing secret, `whsec_…`. */
+  secret: string;
+  /** With the workers' data converter. */
+  client: Client;
+  logger?: Logger;
+}
+
+const TIMEOUT_MS = 8000;
+const RELEVANT = /^(payment_intent\.(?!created)|refund\.|charge\.refund)/;
+
+/** Stripe's events, for any saga: `app.post('/stripe/webhook', stripeWebhook(…))`, before any body parser. */
+export function stripeWebhook(options: StripeWebhookOptions): RequestHandler {
+  const { stripe, secret, client, logger = consoleLogger } = options;
+  const handle: RequestHandler = async (request, response) => {
+    if (request.body !== undefined && !Buffer.isBuffer(request.body))
+      throw new Problem(
+        500,
+        'Mount stripeWebhook before any body parser, since the signature covers the raw body',
+      );
+    const event = await stripe.webhooks
+      .constructEventAsync(request.body ?? '', request.get('stripe-signature') ?? '', secret)
+      .catch(() => Promise.reject(new Problem(400, 'The Stripe-Signature header does not fit this body')));
+    // Stripe sends an event again for three days, until it gets a 2xx.
+    await within(client, TIMEOUT_MS, () => heed(event, options)).catch((error: unknown) => {
+      logger.warn({ event: event.id, code: failureOf(error).type }, 'Could not heed an event from Stripe');
+      throw unavailable('Send this event again');
+    });
+    response.json({ received: true });
+  };
+  return express.Router().use(express.raw({ type: () => true, limit: '1mb' }), handle, sendProblems(logger));
+}
+
+async function heed({ type, data }: Stripe.Event, options: StripeWebhookOptions) {
+  if (!RELEVANT.test(type)) return;
+  const object = data.object as Stripe.PaymentIntent | Stripe.Refund | Stripe.Charge;
+  const owner = ownerOf(object);
+  if (!owner) return;
+  const intentId = object.object === 'payment_intent' ? object.id : idOf(object.payment_intent);
+  const run = await readRun(options.client, owner.sagaId).catch(orIfNotFound(undefined));
+  const entries = run ? entriesAbout(run, intentId) : [];
+  const unsettled = entries.filter((entry) => !verdictOf(entry));
+  for (const entry of unsettled) await nudge(options.client, run!, entry);
+
+  // An undo that is still open finds the failure itself, and one that was resolved is a person's business.
+  const isKnown = entries.some(({ action, outcome }) => action === 'undo' && outcome !== 'done');
+  if (object.object === 'refund' && hasFailed(object) && !isKnown) await alertIfFailed(object.id, options);
+}
+
+function entriesAbout({ journal }: RunHistory, intentId?: string): Entry[] {
+  const inputOf = (entry: Entry) => entryOf(journal, { ...entry, action: 'do' })?.input as Intent | undefined;
+  return entriesOf(journal).filter((entry) => intentId && inputOf(entry)?.id === intentId);
+}
+
+/** A refund can fail weeks after it has succeeded, when its saga has long ended. */
+async function alertIfFailed(refundId: string, { stripe, client }: StripeWebhookOptions) {
+  const refund = await stripe.refunds.retrieve(refundId, {}, { timeout: TIMEOUT_MS, maxNetworkRetries: 0 });
+  const { saga_workflow_type: workflowType, saga_task_queue: taskQueue } = refund.metadata ?? {};
+  const owner = ownerOf(refund);
+  if (!owner || !workflowType || !taskQueue || !hasFailed(refund)) return;
+  const { sagaId, item } = owner;
+  const lastError = `refund_failed: ${describeFailed(refund)}`;
+  const open = [
+    { step: 'authorize', item, action: 'undo', since: new Date().toISOString(), lastError } as const,
+  ];
+  await raiseAlert(client, { eventId: `saga-event:${refund.id}`, taskQueue }, { sagaId, workflowType, open });
+}

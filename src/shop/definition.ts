@@ -1,0 +1,66 @@
+import { defineSaga } from '../saga/app/index.js';
+import { keyOf } from '../saga/client/index.js';
+import { readBooks } from '../saga/service/index.js';
+import { stripeBooks } from '../saga/stripe/index.js';
+import { allSteps, steps } from '../workflows/order.js';
+import { endpoints, serviceNames, stepsNeededBy, type ServiceName } from './endpoints.js';
+import { sagaIdOf } from './names.js';
+import { exampleOrder, orderSchema } from './order.js';
+import { stripeAmountOf } from './payment.js';
+import type { Config } from './settings.js';
+import { stripeClient } from './stripe.js';
+import { summaryOf } from './summary.js';
+
+export function orderSaga(config: Config) {
+  const stripe = stripeClient(config);
+  const isAbsent = (name: ServiceName) => config.services[name].absent;
+  const lacks = (name: ServiceName) => isAbsent(name) && !config.services[name].replaced;
+  // A step with neither an undo nor a place after the commit leaves no effect to compare, and SMTP keeps no books.
+  const withEffects = serviceNames.filter(
+    (name) =>
+      !isAbsent(name) && !(name === 'mail' && config.smtp) && (endpoints[name].undo ?? endpoints[name].final),
+  );
+
+  return defineSaga({
+    name: 'order',
+    workflowType: 'orderWorkflow',
+    input: orderSchema,
+    steps: stripe ? allSteps : steps,
+    example: config.isLive
+      ? undefined
+      : { ...exampleOrder, ...(stripe && { paymentMethod: 'pm_card_visa' }) },
+    books: {
+      ...(stripe && stripeBooks(stripe)),
+      ...Object.fromEntries(
+        withEffects.map((service) => [
+          endpoints[service].step,
+          { service, entries: () => booksOf(config, service) },
+        ]),
+      ),
+    },
+    startOptions: (order) => ({ staticSummary: summaryOf(order), memo: stripe && { stripe: true } }),
+    hasFinalSteps: (order) => stepsNeededBy(order).notify,
+    refuse: (order) => [
+      ...(stripe && stepsNeededBy(order).charge && !Number.isInteger(stripeAmountOf(order))
+        ? [
+            {
+              field: 'amount',
+              message: `must be whole ${order.currency}, since Stripe takes no fraction of one`,
+            },
+          ]
+        : []),
+      ...serviceNames
+        .filter((name) => lacks(name) && endpoints[name].isNeededBy(order))
+        .map((name) => {
+          const { field, message } = endpoints[name].optOut;
+          return { field, message: `${message}, since this shop has no ${name} service` };
+        }),
+    ],
+  });
+}
+
+/** An order has one key at each service, so its id gives the key, however a service spells that in its books. */
+async function* booksOf({ services }: Config, service: ServiceName) {
+  for await (const { orderId, action, at } of readBooks(services[service].url, services[service]))
+    yield { key: keyOf(sagaIdOf(String(orderId)), endpoints[service].step), action, at };
+}
