@@ -48,9 +48,11 @@ export async function sendMail(
     } = error as Error & { code?: string; command?: string; responseCode?: number };
     const detail = password ? message.replaceAll(decodeURIComponent(password), '[credential]') : message;
     // Only a lasting no to this recipient or this mail is a refusal. A wrong password is ours to mend.
-    const isRefused = responseCode >= 550 && (command === 'RCPT TO' || command === 'DATA');
+    const isRefused = responseCode
+      ? responseCode >= 550 && /^(RCPT TO|DATA)$/.test(command ?? '')
+      : code === 'EENVELOPE';
     throw isRefused
-      ? new Refusal(`smtp_${responseCode}`, detail)
+      ? new Refusal(`smtp_${responseCode || code}`, detail)
       : ApplicationFailure.retryable(detail, `smtp_${responseCode || code}`);
   } finally {
     transport.close();

@@ -4,6 +4,7 @@ import { afterAll, describe, expect, test } from 'vitest';
 import { modes, reset, story } from '../support/shop.js';
 import { until } from '../support/until.js';
 import { bundleOf, down, refuse, startLab } from './lab.js';
+import { checkedSteps } from './sagas/steps.js';
 
 const [lab, bundle] = await Promise.all([startLab(), bundleOf('steps.ts')]);
 const stopWorker = await lab.startWorker(bundle);
@@ -287,6 +288,20 @@ describe.concurrent.each(modes)('an event, in %s mode', (mode) => {
     await run.sagas.retry(run.id);
     await run.deliver('again');
     expect([(await run.end()).status, run.got()]).toEqual(['confirmed', ['again']]);
+  });
+
+  test('that does not fit its schema is turned down, or else undoes the saga', async () => {
+    const [knowing, other] = [{ steps: checkedSteps }, {}].map((options) =>
+      lab.saga('withSchema', { mode }, options),
+    );
+    await Promise.all([knowing.start(), other.start()]);
+    await expect(knowing.sagas.deliver(knowing.id, { step: 'paid' })).rejects.toThrow(/^result: .*cents/);
+    await knowing.sagas.deliver(knowing.id, { step: 'paid', result: { cents: 5 } });
+    await other.sagas.deliver(other.id, { step: 'paid' });
+    expect([(await knowing.handle.result()).value, (await other.end()).reason.code]).toEqual([
+      '5',
+      'invalid_event',
+    ]);
   });
 
   test('is kept while no worker runs', async () => {

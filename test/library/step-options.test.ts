@@ -116,6 +116,15 @@ describe.concurrent.each(modes)('in %s mode', (mode) => {
       expect([(await run.end()).status, await run.books('b')]).toEqual(['cancelled', ['do undo']]);
     });
 
+    test('calls a person if the queue of its undo has no worker, and holds up no other undo', async () => {
+      const run = saga().on('do c', refuse);
+      await run.start({ undo: { taskQueue: 'nobody', timeoutMs: 100 } });
+      const { open } = await run.until((state) => story(state).endsWith('↩ a'));
+      expect(open).toMatchObject([
+        { step: 'b', lastError: 'no_worker: no worker has taken it from the task queue nobody' },
+      ]);
+    });
+
     test('calls a person if its undo finds nothing', async () => {
       const run = saga()
         .on('do c', refuse)

@@ -22,11 +22,13 @@ export function banner(
     `temporal-saga is ready, in ${[...modes].join(' and ')} mode. Ctrl-C stops it.\n`,
     ...Object.entries(all).flatMap(([name, address]) => (address ? `  ${name.padEnd(17)}${address}` : [])),
     ...(notice ? [`\n${notice}`] : []),
-    ...sagas.map(({ noun, path, example }) =>
-      example
-        ? `\nPlace a first ${noun}:\n\ncurl ${url}${path} ${headers} -d ${shellQuoted(JSON.stringify(example))}`
-        : `\nEach ${noun} is a POST to ${url}${path}.`,
-    ),
+    ...sagas
+      .filter(({ canStart }) => canStart)
+      .map(({ noun, path, example }) =>
+        example
+          ? `\nPlace a first ${noun}:\n\ncurl ${url}${path} ${headers} -d ${shellQuoted(JSON.stringify(example))}`
+          : `\nEach ${noun} is a POST to ${url}${path}.`,
+      ),
     '',
   ].join('\n');
 }

@@ -3,9 +3,9 @@ import { SagaRejection } from '../history/errors.js';
 import type { RunHistory } from '../history/run-history.js';
 import { mayAbort } from '../model/direction.js';
 import { entryId, entryOf, verdictOf } from '../model/journal.js';
-import { MAX_EVENTS_FOR_REPEATS, signals, STEPS_QUERY, type Delivery } from '../model/protocol.js';
+import { MAX_EVENTS_FOR_REPEATS, PARENT, signals, STEPS_QUERY, type Delivery } from '../model/protocol.js';
 import { MAX_RESULT_BYTES, pack, sizeOf } from '../model/values.js';
-import type { StepKind, Steps } from '../workflow/steps.js';
+import type { Step, StepKind, Steps } from '../workflow/steps.js';
 
 const QUERY_MS = 1500;
 
@@ -15,7 +15,7 @@ export async function deliver(client: Client, run: RunHistory, delivery: Deliver
   const { payloadConverter } = client.options.loadedDataConverter;
   const { step } = delivery;
   const ref = { step, item: delivery.item?.toString(), action: 'do' } as const;
-  const kind = await kindOf(client, run, step, steps);
+  const kind = step === PARENT.step ? 'pivot' : await kindOf(client, run, step, steps);
   if (kind === 'approval')
     throw new SagaRejection(
       'invalid',
@@ -28,6 +28,7 @@ export async function deliver(client: Client, run: RunHistory, delivery: Deliver
   // A takeover undoes a stopped saga, unless it has committed or its pivot may yet commit it.
   if (run.stopped && !journal.reason && !mayAbort(journal))
     throw new SagaRejection('conflict', 'Its run has stopped. Deliver this again after it has been retried');
+  assertFits(steps?.[step], delivery.result);
   const { packed: result, bytes } = pack(payloadConverter, delivery.result);
   if (bytes > MAX_RESULT_BYTES) throw new SagaRejection('invalid', 'result must be at most 256 kB');
   // Until the flow reaches their steps they are part of the journal, which has to fit into a payload.
@@ -35,6 +36,17 @@ export async function deliver(client: Client, run: RunHistory, delivery: Deliver
   if (isEarly && journal.delivered && sizeOf(payloadConverter, journal.delivered) + bytes > MAX_RESULT_BYTES)
     throw new SagaRejection('conflict', 'Over 256 kB of events wait for their steps. Deliver this one later');
   await signal(client, run, { step, item: ref.item, result });
+}
+
+/** Throws unless a value passes the schema of its event step. */
+export function assertFits(step: Step | undefined, result: unknown) {
+  try {
+    step?.schema?.parse(result);
+  } catch (error) {
+    const { issues, message } = error as Error & { issues?: { path: string[]; message: string }[] };
+    const each = issues?.map(({ path, message }) => `${['result', ...path].join('.')}: ${message}`);
+    throw new SagaRejection('invalid', each?.join('; ') ?? `result: ${message}`);
+  }
 }
 
 /** Makes a pending step or undo ask again. It would by itself, so a history that is long already is spared. */

@@ -15,7 +15,7 @@ import { unpack } from '../model/values.js';
 import type { Steps } from '../workflow/steps.js';
 import { grpcCodeOf, orIfNotFound, SagaRejection } from '../history/errors.js';
 import { Finder, IS_NOT_WAITING, IS_WAITING, type Page } from '../history/list.js';
-import { deliver } from './deliver.js';
+import { assertFits, deliver } from './deliver.js';
 import { registerAttributes } from './namespace.js';
 import { stateOfRun } from '../history/state.js';
 import { packedArgs, readAlone, withOtherRuns } from '../history/runs.js';
@@ -206,7 +206,8 @@ export class SagaClient<W extends Workflow = Workflow> {
   }
 
   /** Records that a person settled a step. With an `outcome`, it also decides an approval. */
-  resolve(id: string, resolution: Resolution): Promise<void> {
+  async resolve(id: string, resolution: Resolution): Promise<void> {
+    if (resolution.outcome === 'done') assertFits(this.options.steps?.[resolution.step], resolution.result);
     return this.steering.resolve(id, resolution);
   }
 

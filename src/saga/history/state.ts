@@ -5,7 +5,7 @@ import proto from '@temporalio/proto';
 import { apply } from '../model/facts.js';
 import { unsettledChildren } from '../model/family.js';
 import { entryOf, isHeld } from '../model/journal.js';
-import { endingOfError, receiptInFailure, unknownBecause } from '../model/receipt.js';
+import { endingOfError, noWorkerOn, receiptInFailure, unknownBecause } from '../model/receipt.js';
 import { describeCause, type SagaState } from '../model/state.js';
 import { unpackResults } from '../model/values.js';
 import { stateOf, withWorkflowOpen } from '../model/view.js';
@@ -16,6 +16,8 @@ import { STALLED } from './list.js';
 import { decoderFor, describeRun, readRun } from './runs.js';
 
 const { PendingActivityState } = proto.temporal.api.enums.v1;
+/** A first try that has waited this long for a worker says so. */
+const UNTAKEN_MS = 10_000;
 
 /** The state of a saga: its journal, and what only the server knows of its current run. */
 export async function stateOfRun(client: Client, run: RunHistory): Promise<SagaState> {
@@ -52,11 +54,13 @@ async function liveState(client: Client, run: RunHistory) {
         : failure && unknownBecause('no_answer', failure.message);
     // Between attempts, the number is that of the next one.
     const isWaiting = pending.state === PendingActivityState.PENDING_ACTIVITY_STATE_SCHEDULED;
+    const isUntaken = Date.now() - (optionalTsToMs(pending.scheduledTime) ?? Infinity) > UNTAKEN_MS;
     apply(run.journal, {
       type: 'attempted',
       ref,
       attempts: (pending.attempt ?? 1) - Number(isWaiting),
-      last,
+      last:
+        last ?? (isWaiting && isUntaken ? noWorkerOn(pending.activityOptions?.taskQueue?.name) : undefined),
     });
   }
   const isCalling = [...run.activities.values()].some(

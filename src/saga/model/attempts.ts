@@ -7,6 +7,7 @@ import { unknownBecause, type Ending, type Receipt } from './receipt.js';
 import { describeCause, type Cause, type StepRef } from './state.js';
 
 const MAX_INTERVAL_MS = 60_000;
+const MAX_UNTAKEN_MS = 300_000;
 /** Each piece of news about a pending step writes history. After this many, only its answer does. */
 const MAX_POLL_ROUNDS = 20;
 
@@ -27,6 +28,8 @@ export interface Subject {
   /** The `pendingLimitMs` declared on the step. Without it, the deadline limits a step that may give up. */
   maxPendingMs?: number;
   keyLifetimeMs?: number;
+  /** Set if it runs on another task queue than the saga's, which may have no worker. */
+  taskQueue?: string;
   /** Its first attempt is a local activity. */
   local?: boolean;
   /** Its input is in no history, so only a person can settle it. */
@@ -46,6 +49,8 @@ export interface Round {
   poll?: Poll;
   /** The time after which none of its attempts starts. */
   endsAt?: number;
+  /** It fails if no worker takes an attempt within this time. */
+  takenWithinMs?: number;
 }
 
 export type Action =
@@ -125,6 +130,14 @@ export function nextAction(
   if (now >= overdueAt(journal, subject)) {
     const lastError = `still_pending: since ${entry!.polls!.since}, for ${entry!.wait?.detail ?? 'an answer'}`;
     return isBound ? { type: 'attempt', round, lastError } : { type: 'end' };
+  }
+  // Tries that never start would never run out, and so never call a person. The deadline ends any other step.
+  if (subject.taskQueue && isBound && !entry?.open && !round.poll) {
+    const { timeoutMs, undoAttempts } = subject.policy;
+    return {
+      type: 'attempt',
+      round: { ...round, takenWithinMs: Math.min(timeoutMs * undoAttempts, MAX_UNTAKEN_MS) },
+    };
   }
   const isLocal = planned.type === 'begin' && subject.local && !isBound;
   return { type: 'attempt', round: isLocal ? { ...round, local: true, attempts: 1 } : round };

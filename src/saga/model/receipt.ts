@@ -44,6 +44,9 @@ export const unknownBecause = (code: string, detail: string, halt?: Ending['halt
   halt,
 });
 
+export const noWorkerOn = (taskQueue?: string | null) =>
+  unknownBecause('no_worker', `no worker has taken it from the task queue ${taskQueue}`);
+
 /** `undone` is the outcome of the step, if this is the result of its undo. */
 export function endingOfResult(converter: PayloadConverter, result: unknown, undone?: string): Ending {
   if (undone === 'done' && (result as { found?: unknown } | undefined)?.found === false) {

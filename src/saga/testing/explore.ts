@@ -14,7 +14,7 @@ export class FaultFound extends Error {
     const log = state.log.map(({ action, step, outcome }) => `${action} ${step}: ${outcome}`).join(', ');
     super(
       `${error instanceof Error ? error.message : String(error)}\n` +
-        `The saga ended ${state.status} (${log}). To repeat it:\n\n` +
+        `The saga is ${state.status} (${log}). To repeat it:\n\n` +
         `await runSchedule(saga, ${inspect(schedule, { depth: 3, breakLength: Infinity, compact: true })});\n`,
       { cause: error },
     );

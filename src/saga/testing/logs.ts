@@ -1,6 +1,7 @@
 import { DefaultLogger, Runtime } from '@temporalio/worker';
 
-const EXPECTED = /^(Activity failed|A saga needs a person)/;
+const EXPECTED =
+  /^(Activity failed|Activity not found on completion|Task not found when completing|A saga needs a person)/;
 
 /** The explorer makes activities fail on purpose, and a passing test would print each failure with its stack. */
 export function muteExpectedLogs() {

@@ -5,7 +5,7 @@ import { startTemporal } from '../app/server/temporal-server.js';
 import { SagaClient } from '../client/saga-client.js';
 import { partsOf } from '../model/call.js';
 import type { Policy } from '../model/policy.js';
-import type { SagaState } from '../model/state.js';
+import { describeCause, type SagaState } from '../model/state.js';
 import { Attendant, TRIAL_TIMEOUT_MS, type Outside } from './attend.js';
 import type { Fault, Sighting } from './faults.js';
 import { muteExpectedLogs } from './logs.js';
@@ -92,7 +92,10 @@ export async function withTrials<T>(
       missed: schedule.faults.filter((fault) => !sabotage.struck.has(fault)),
     };
     try {
-      if (!isAtRest) throw new Error(`The saga was still running after ${TRIAL_TIMEOUT_MS / 1000} s`);
+      if (!isAtRest)
+        throw new Error(
+          `The saga was still running after ${TRIAL_TIMEOUT_MS / 1000} s: ${holdUpsOf(states)}`,
+        );
       await sabotage.settle();
       assertFamilyAgrees(states);
       await saga.check(ended);
@@ -113,6 +116,17 @@ export async function withTrials<T>(
     await connection.close();
     await server?.stop();
   }
+}
+
+function holdUpsOf(states: Map<string, SagaState>) {
+  const each = [...states.values()].flatMap(({ open, waiting, log }) => [
+    ...open.map(({ step, lastError }) => `${step} has ${lastError}`),
+    ...waiting.map(({ step, detail }) => `${step} waits for ${detail}`),
+    ...log.flatMap(({ step, outcome, error }) =>
+      outcome === 'running' && error ? `${step} has ${describeCause(error)}` : [],
+    ),
+  ]);
+  return `${each.join('; ') || 'its flow is waiting, or has thrown'}. See steps, events and onWaiting`;
 }
 
 /** A child commits if its parent does, unless its parent went on after its refusal. */

@@ -1,5 +1,5 @@
 import type { Call, Undo } from '../model/call.js';
-import type { Approval, CallOptions, ChildOptions, Step, StepKind, StepOptions } from './steps.js';
+import type { Approval, CallOptions, ChildOptions, Schema, Step, StepKind, StepOptions } from './steps.js';
 
 type InputOf<F> = F extends () => unknown
   ? void
@@ -91,9 +91,16 @@ export function stepsFor<Activities>() {
       options: {},
     }),
     /** Waits for a value that `deliver` brings, before or after it is called. None in time is a refusal. */
-    event: <Value = unknown>({ timeLimitMs }: { timeLimitMs: number }): Step<'event', void, Value> => ({
+    event: <Value = unknown>({
+      timeLimitMs,
+      schema,
+    }: {
+      timeLimitMs: number;
+      schema?: Schema<Value>;
+    }): Step<'event', void, Value> => ({
       kind: 'event',
       timeLimitMs,
+      schema,
       options: {},
     }),
     /**

@@ -14,7 +14,7 @@ import { payloadConverter } from './sandbox.js';
 import { shielded } from './scopes.js';
 import type { Saga, Steps } from './steps.js';
 import { allEnded, type Task } from './task.js';
-import { assertCallable } from './validate.js';
+import { assertCallable, parsed } from './validate.js';
 import { ApprovalTask, EventTask } from './wait-tasks.js';
 
 // A compensation carries its step's input and result in one payload, and Temporal's limit for that is 2 MiB.
@@ -123,7 +123,7 @@ export class FlowSteps {
     this.assertGoingForward();
     if (verdictOf(entry) === 'done') {
       if (entry?.role === 'pivot') await this.commit();
-      return result;
+      return parsed(rules.step(ref.step), ref, result);
     }
     if (loneMove && rules.version >= 2) await this.refusals.isolate(ref, loneMove);
     throw this.refusals.errorFor(ref, reasonFor(entry!));

@@ -10,7 +10,7 @@ import { payloadConverter } from './sandbox.js';
 import type { ActivityPolicy } from './steps.js';
 
 /** The activity behind a step or a compensation, and all that it is called with. */
-export interface Job extends Subject, Pick<ActivityPolicy, 'taskQueue' | 'heartbeatTimeoutMs'> {
+export interface Job extends Subject, Pick<ActivityPolicy, 'heartbeatTimeoutMs'> {
   activity: string;
   call: SentCall;
   /** Packed, as in the journal. */

@@ -10,6 +10,7 @@ import { entryOf } from '../model/journal.js';
 import { CUT_OFF_BY_RESET, TOO_LATE } from '../model/protocol.js';
 import {
   endingOfError,
+  noWorkerOn,
   receiptInFailure,
   receiptOfResult,
   unknownBecause,
@@ -98,8 +99,10 @@ export async function runRound(
 }
 
 /** What a failure without a receipt means. A round that we interrupted has no error of its own. */
-function endingOf({ refusedBy, version }: Job, cause: unknown): Ending | undefined {
+function endingOf({ refusedBy, version, taskQueue }: Job, cause: unknown): Ending | undefined {
   if (cause instanceof CancelledFailure) return undefined;
+  if (cause instanceof TimeoutFailure && cause.timeoutType === 'SCHEDULE_TO_START')
+    return noWorkerOn(taskQueue);
   if (cause instanceof TimeoutFailure)
     return unknownBecause(
       'timeout',

@@ -59,6 +59,7 @@ export function schedule(job: Job, round: Round, { args, activityId }: Invocatio
     summary,
     activityId,
     taskQueue,
+    scheduleToStartTimeout: round.takenWithinMs,
     heartbeatTimeout: job.heartbeatTimeoutMs,
     startToCloseTimeout: policy.timeoutMs + GRACE_MS,
     // This also cuts a running try off. Where the plugin is sure to check `notAfter`, that try may finish.

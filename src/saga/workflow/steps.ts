@@ -32,6 +32,11 @@ export interface ChildOptions {
   pendingLimitMs?: number;
 }
 
+/** Returns a value as its type, or throws. A zod schema is one. */
+export interface Schema<Value> {
+  parse(value: unknown): Value;
+}
+
 export type StepKind = 'undoable' | 'read' | 'approval' | 'event' | 'child' | 'pivot' | 'final';
 
 export interface Step<Kind extends StepKind = StepKind, Input = unknown, Result = unknown> {
@@ -39,6 +44,8 @@ export interface Step<Kind extends StepKind = StepKind, Input = unknown, Result 
   activity?: string;
   undo?: string;
   timeLimitMs?: number;
+  /** Of an event. */
+  schema?: Schema<Result>;
   child?: Pick<ChildOptions, 'taskQueue' | 'steps'> & { workflowType: string };
   options: StepOptions & {
     args?(input: unknown, call: Call): unknown[];

@@ -7,7 +7,7 @@ import { mistakeInExports, PARENT } from '../model/protocol.js';
 import type { StepRef } from '../model/state.js';
 import type { Rules } from './rules.js';
 import { isExported, thisRun } from './sandbox.js';
-import type { Steps } from './steps.js';
+import type { Step, Steps } from './steps.js';
 
 // `saga.commit` is taken, and an object with a `then` would be taken for a promise.
 const RESERVED = ['commit', 'then', PARENT.step];
@@ -48,6 +48,15 @@ export function assertCallable(rules: Rules, ref: StepRef) {
     keyOf(workflowId, ref.step, ref.item).length > MAX_ACTIVITY_ID_BYTES
   )
     fail('id_too_long', `The key of the step ${ref.step} would be over ${MAX_ACTIVITY_ID_BYTES} bytes`);
+}
+
+/** A client that knows the steps turns a wrong event down. One that got through must not stall the run. */
+export function parsed({ schema }: Step, { step }: StepRef, value: unknown) {
+  try {
+    return schema ? schema.parse(value) : value;
+  } catch (error) {
+    throw ApplicationFailure.nonRetryable(`${step}: ${(error as Error).message}`, 'invalid_event');
+  }
 }
 
 /** A saga that has done nothing yet fails at once on a mistake. One that is under way is better finished. */

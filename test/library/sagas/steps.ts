@@ -52,6 +52,10 @@ export const withEvent = ({ timeLimitMs = 60_000, continues = false, commits = f
     },
   );
 
+const schema = { parse: (value) => value.cents.toFixed() };
+export const checkedSteps = { a: effect(), paid: step.event({ timeLimitMs: 60_000, schema }) };
+export const withSchema = () => runSaga(checkedSteps, ({ a, paid }) => a().then(() => paid()));
+
 const childSteps = { a: effect(), b: effect(), last: step.final('act') };
 export const parentSteps = { a: effect(), kid: step.child('child', { steps: childSteps }), b: effect() };
 
