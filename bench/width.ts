@@ -54,7 +54,10 @@ onStop(() => stack.stop());
 // So that there is something to replay, to count and to list.
 for (let stuck = 0; stuck < 20; stuck++) {
   const order = anOrder(toVidin);
-  await api.call('PUT', `/faults/${order.id}`, { step: 'charge', action: 'undo', kind: 'refuse' });
+  await apiAt(`http://127.0.0.1:${env.SERVICES_PORT}`).call('PUT', `/faults/${order.id}`, {
+    action: 'undo',
+    kind: 'refuse',
+  });
   await api.place(order);
 }
 

@@ -7,6 +7,8 @@ import { ServiceClient, type Effect } from './service-client.js';
 
 /** Each do sends its service only the fields that it needs. */
 export function createActivities(settings: Config) {
+  const { smtp } = settings;
+  const sendMail = smtp && import('./mail.js').then(({ mailer }) => mailer(smtp));
   const services = perService((name) => new ServiceClient(name, settings));
   return {
     charge: (order: Order, call: Call) =>
@@ -39,7 +41,7 @@ export function createActivities(settings: Config) {
       { order, booking }: { order: Order; booking?: Effect },
       call: Call,
     ): Promise<Effect> {
-      if (settings.smtp) return (await import('./mail.js')).sendMail(settings.smtp, order, call);
+      if (sendMail) return (await sendMail)(order, call);
       return services.mail.do(call, order, { email: order.email, bookingId: booking?.id });
     },
   };

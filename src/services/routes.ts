@@ -46,7 +46,7 @@ export function protocolRoutes(name: ServiceName, service: Service, db: Kysely<T
     if (leftMs > 0)
       return void response
         .status(202)
-        .set('retry-after', `${Math.ceil(leftMs / 1000)}`)
+        .set('retry-after', `${Math.min(Math.ceil(leftMs / 1000), 60)}`)
         .json({ status: 'processing' });
     await faults.answer('do', orderId, response, (refusal) =>
       db.transaction().execute((trx) =>

@@ -7,9 +7,8 @@ import { Problem } from '../saga/http/index.js';
 import { stripeWebhook } from '../saga/stripe/index.js';
 import { orderSaga } from './definition.js';
 import { serviceNames, type ServiceName } from './endpoints.js';
-import { allowsTrials, assertServicesNamed, loadConfig, type Config } from './settings.js';
+import { assertServicesNamed, loadConfig, type Config } from './settings.js';
 import { stripeClient } from './stripe.js';
-import { trialRoutes } from './trial/routes.js';
 
 const beside = (path: string) => fileURLToPath(new URL(path, import.meta.url));
 
@@ -32,10 +31,6 @@ export function shopApp(environment = process.env) {
     },
     ...(standIns.length > 0 && { alongside: ({ onStop }) => startStandIns(config, onStop, standIns) }),
     ...(config.STRIPE_SECRET_KEY && { routes: ({ client }) => stripeRoutes(config, client) }),
-    ...(allowsTrials(config) && {
-      routes: ({ operatorsOnly }) => trialRoutes(config, operatorsOnly),
-      consoleScripts: ['trial/form.js'],
-    }),
   });
 }
 

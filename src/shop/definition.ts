@@ -7,9 +7,11 @@ import { endpoints, serviceNames, stepsNeededBy, type ServiceName } from './endp
 import { sagaIdOf } from './names.js';
 import { exampleOrder, orderSchema } from './order.js';
 import { stripeAmountOf } from './payment.js';
-import type { Config } from './settings.js';
+import { allowsTrials, type Config } from './settings.js';
 import { stripeClient } from './stripe.js';
 import { summaryOf } from './summary.js';
+import { trialsOf } from './trials.js';
+import { aboutOrder, labels } from './words.js';
 
 export function orderSaga(config: Config) {
   const stripe = stripeClient(config);
@@ -29,6 +31,21 @@ export function orderSaga(config: Config) {
     example: config.isLive
       ? undefined
       : { ...exampleOrder, ...(stripe && { paymentMethod: 'pm_card_visa' }) },
+    examples: config.isLive
+      ? {}
+      : {
+          'One that can be cancelled, since its payment waits': {
+            input: {
+              ...exampleOrder,
+              id: '1002',
+              paymentMethod: stripe ? 'pm_card_threeDSecure2Required' : 'pm_pending',
+            },
+            cancellable: true,
+          },
+        },
+    labels,
+    about: aboutOrder,
+    trials: allowsTrials(config) ? trialsOf(config) : [],
     books: {
       ...(stripe && stripeBooks(stripe)),
       ...Object.fromEntries(

@@ -17,7 +17,10 @@ const orders = [
 export async function demo() {
   const config = loadConfig();
   if (config.isLive) throw new SetupError('There is no demo with a live STRIPE_SECRET_KEY. Unset it');
-  const takesTrials = await new ApiClient().call('GET', '/trial').catch(() => undefined);
+  const takesTrials = await new ApiClient().saga('order').then(
+    ({ info }) => info.trials.length > 0,
+    () => false,
+  );
   if (takesTrials && allowsTrials(config)) return placeOrders(config);
 
   const given = { ...(await freePorts('SERVICES_PORT')), SAGA_MODE: config.SAGA_MODE, LOG_LEVEL: 'error' };

@@ -17,7 +17,7 @@ export const steps = {
 };
 
 /** Only an order that pays by Stripe declares these, since they lengthen its deadline. */
-export const allSteps = { ...steps, ...stripeSteps };
+export const allSteps = { ...stripeSteps, ...steps };
 
 export async function orderWorkflow(order: Order) {
   const needs = stepsNeededBy(order);

@@ -53,11 +53,10 @@ describe.concurrent.each(modes)('a pending step, in %s mode', (mode) => {
     const run = saga();
     const deliver = () => run.sagas.deliver(run.id, { step: 'b' });
     const overtaken = (act) => deliver().then(() => pending()(act));
-    await run.on('do b', inTurn(overtaken, pending(), pending(), act)).start();
-    for (const calls of [2, 3]) {
-      await until(() => run.calls('do b').length === calls);
-      await deliver();
-    }
+    await run.on('do b', inTurn(overtaken, pending())).start();
+    await until(() => run.calls('do b').length > 1).then(run.waits);
+    run.on('do b', act);
+    await deliver();
     expect(story(await run.end())).toBe('✓ a, ✓ b, ✓ c');
   });
 

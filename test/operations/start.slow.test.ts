@@ -52,7 +52,9 @@ test('npm start runs everything, survives kill -9 with its orders, and leaves no
   await until(async () => (await api.listed()).length === 9);
 
   const order = anOrder();
-  await api.call('PUT', `/faults/${order.id}`, { step: 'book', kind: 'lose_reply' });
+  await apiAt(`http://127.0.0.1:${Number(env.SERVICES_PORT) + 3}`).call('PUT', `/faults/${order.id}`, {
+    kind: 'lose_reply',
+  });
   await api.place(order);
   await until(async () => (await api.read(order.id)).log[2]?.error);
   await first.stop('SIGKILL');

@@ -17,18 +17,24 @@ export function routerSettings({
   HOST,
   API_TOKEN,
   OPERATOR_TOKEN,
+  OPERATOR_TOKENS: named,
   ENCRYPTION_KEYS: keys,
   WEB_UI_URL,
 }: Settings) {
   const identify =
-    (API_TOKEN ?? OPERATOR_TOKEN) ? byToken({ client: API_TOKEN, operator: OPERATOR_TOKEN }) : onThisMachine;
+    (API_TOKEN ?? OPERATOR_TOKEN ?? named)
+      ? byToken({ client: API_TOKEN, operator: OPERATOR_TOKEN, named })
+      : onThisMachine;
   if (identify === onThisMachine && !isLoopback(HOST))
     throw new SetupError(`HOST: ${HOST} is not loopback, so set API_TOKEN, OPERATOR_TOKEN or both`);
   return {
     identify,
     logger: log,
     webUiUrl: WEB_UI_URL,
-    codec: keys && { keys, sessionSecret: OPERATOR_TOKEN },
+    codec: keys && {
+      keys,
+      sessionSecret: [OPERATOR_TOKEN, ...Object.values(named ?? {})].filter(Boolean).join(),
+    },
   };
 }
 
@@ -45,7 +51,7 @@ export async function startApi(
   client: Client,
   options: Partial<SagaRouterOptions> = {},
 ) {
-  const { settings, sagas, consoleScripts } = app;
+  const { settings, sagas } = app;
   const fromSettings = routerSettings(settings);
   const drain = new AbortController();
   setMaxListeners(0, drain.signal);
@@ -53,7 +59,6 @@ export async function startApi(
     ...fromSettings,
     client,
     sagas,
-    consoleScripts,
     signal: drain.signal,
     ...options,
   });

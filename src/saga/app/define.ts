@@ -25,8 +25,6 @@ export interface AppDefinition {
     operatorsOnly: RequestHandler;
     client: Client;
   }): RequestHandler | Promise<RequestHandler>;
-  /** Modules that the console loads, which `routes` serves. */
-  consoleScripts?: string[];
   /** What `saga start` also runs, such as stand-ins for your providers. It may keep files in `DATA_DIR`. */
   alongside?(context: {
     onStop: OnStop;

@@ -32,6 +32,23 @@ const keys = z
   .refine((list) => list.every(({ key }) => key.length === 32), 'each key must be 32 bytes')
   .refine((list) => new Set(list.map(({ id }) => id)).size === list.length, 'each key needs its own id');
 
+const namedTokens = z
+  .string()
+  .transform((list) =>
+    list
+      .split(',')
+      .filter((pair) => pair.trim())
+      .map((pair) => /^\s*(.+?)\s*:\s*(.+?)\s*$/s.exec(pair)?.slice(1)),
+  )
+  .pipe(
+    z.array(z.tuple([z.string().max(200), token], 'must be name:token pairs, separated by commas')).min(1),
+  )
+  .refine(
+    (pairs) => [0, 1].every((part) => new Set(pairs.map((pair) => pair[part])).size === pairs.length),
+    'each operator needs a name and a token of their own',
+  )
+  .transform((pairs) => Object.fromEntries(pairs));
+
 const shape = {
   HOST: z.string().default('127.0.0.1'),
   PORT: port.default(3000),
@@ -60,6 +77,7 @@ const shape = {
     .optional(),
   API_TOKEN: token.optional(),
   OPERATOR_TOKEN: token.optional(),
+  OPERATOR_TOKENS: namedTokens.optional(),
   ENCRYPTION_KEYS: keys.optional(),
   LOG_LEVEL: oneOf('debug', 'info', 'warn', 'error', 'silent').default('info'),
   NODE_ENV: z.string().optional(),
@@ -88,6 +106,8 @@ export function loadSettings(environment = process.env) {
   const [env, set] = [withoutBlanks(environment), readSettings(shape, environment)];
   if (set.API_TOKEN && set.API_TOKEN === set.OPERATOR_TOKEN)
     throw new SetupError('OPERATOR_TOKEN: must differ from API_TOKEN');
+  if (set.API_TOKEN && Object.values(set.OPERATOR_TOKENS ?? {}).includes(set.API_TOKEN))
+    throw new SetupError('OPERATOR_TOKENS: each must differ from API_TOKEN');
   const embeddedUi =
     env.TEMPORAL_ADDRESS || env.TEMPORAL_PROFILE ? undefined : urlOf('127.0.0.1', set.EMBEDDED_UI_PORT);
   return { ...set, WEB_UI_URL: set.WEB_UI_URL ?? embeddedUi, env };

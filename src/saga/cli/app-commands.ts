@@ -2,10 +2,12 @@ import type { Command } from 'commander';
 import type { AppDefinition } from '../app/define.js';
 import { runApp, runProgram } from '../app/run.js';
 import { loadSettings } from '../app/settings.js';
+import { diagramOf } from '../client/diagram.js';
 import { SetupError } from '../model/setup-error.js';
 import { loadConfigFile } from './config-file.js';
 import { printable } from './format.js';
-import { moment, print, report } from './output.js';
+import { mermaidOf } from './mermaid.js';
+import { chosen, moment, print, report } from './output.js';
 
 /** The commands that need the app itself. Each loads what it needs, so that the others start quickly. */
 export function addAppCommands(program: Command, defaultApp?: () => Promise<AppDefinition>) {
@@ -56,6 +58,16 @@ export function addAppCommands(program: Command, defaultApp?: () => Promise<AppD
     .action(async () => {
       const { alertRules } = await import('../http/alert-rules.js');
       process.stdout.write(alertRules((await definition()).sagas));
+    });
+
+  program
+    .command('diagram')
+    .description("print a saga's steps, undos and commit as a Mermaid flowchart")
+    .action(async () => {
+      const saga = chosen(program, (await definition()).sagas, ({ name }) => name);
+      if (!saga.steps) throw new SetupError(`The saga ${saga.name} has no steps in its definition`);
+      const steps = diagramOf(saga);
+      print(program, { steps }, mermaidOf(steps).trimEnd());
     });
 
   program

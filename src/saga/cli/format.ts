@@ -1,7 +1,7 @@
 import Table from 'cli-table3';
 import { sentenceCase } from 'change-case';
 import type { SagaInfo, SagaRow, StateBody } from '../http/schemas.js';
-import { describeCause, nameOf, type LogEntry } from '../model/state.js';
+import { describeCause, nameOf, succeeded, type LogEntry } from '../model/state.js';
 
 /** A service's or a customer's text must not be able to steer the terminal. */
 export const printable = (text: string) => text.replace(/\p{Cc}/gu, ' ');
@@ -22,9 +22,9 @@ export function table(head: string[], rows: (string | number | undefined)[][]): 
   return lines.toString().replace(/ +$/gm, '');
 }
 
-export function markOf({ action, outcome }: LogEntry): string {
-  if (action === 'undo' && (outcome === 'done' || outcome === 'resolved')) return '↩';
-  return { done: '✓', resolved: '✓', refused: '✗', unknown: '?', running: '…' }[outcome];
+export function markOf(entry: LogEntry): string {
+  if (succeeded(entry)) return entry.action === 'undo' ? '↩' : '✓';
+  return { unknown: '?', running: '…' }[entry.outcome as string] ?? '✗';
 }
 
 function remarksOn({ result, error, interventions = [] }: LogEntry) {
@@ -80,12 +80,12 @@ export function formatState({ noun }: SagaInfo, state: StateBody): string {
 
 export function formatRows({ noun, nouns }: SagaInfo, rows: SagaRow[]): string {
   if (rows.length === 0) return `No ${nouns}.`;
-  const cells = rows.map(({ id, status, waiting, startedAt, reason, since }) => [
+  const cells = rows.map(({ id, status, waiting, held, startedAt, reason, since }) => [
     id,
-    waiting ? `${status}, waiting` : status,
+    [status, waiting && 'waiting', held && 'held'].filter(Boolean).join(', '),
     startedAt,
     reason,
     since,
   ]);
-  return table([noun.toUpperCase(), 'STATUS', 'PLACED', 'REASON', 'WAITING SINCE'], cells);
+  return table([noun.toUpperCase(), 'STATUS', 'PLACED', 'REASON', 'OPEN SINCE'], cells);
 }

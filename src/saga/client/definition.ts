@@ -45,6 +45,24 @@ export interface FieldError {
   message: string;
 }
 
+/** What a clerk needs to know of one saga. */
+export interface About {
+  /** Whose it is. */
+  who?: string;
+  /** For how much, with its currency. */
+  amount?: string;
+  /** More, by label, such as an address. */
+  details?: Record<string, string | undefined>;
+}
+
+/** A case that the console starts with one click, to show how the saga deals with it. */
+export interface Trial {
+  title: string;
+  description: string;
+  /** Makes the input for this id, and arranges whatever is to go wrong. */
+  input(id: string): unknown;
+}
+
 /** All that the API, the console, the commands, the metrics and the webhooks know of a saga. */
 export interface SagaDefinition<Input = unknown>
   extends Partial<SagaNames>, Pick<SagaClientOptions, 'alsoOn'> {
@@ -63,6 +81,13 @@ export interface SagaDefinition<Input = unknown>
   canStart?: boolean;
   /** An input that works. `saga start` prints a `curl` line with it. */
   example?: unknown;
+  /** More inputs for the API's page, by their titles. The first that is `cancellable` is also that route's example. */
+  examples?: Record<string, { input: { id: string } & Record<string, unknown>; cancellable?: boolean }>;
+  /** What clerks call each step and its undo. Default: the step's name, and that of its undo's activity. */
+  labels?: Record<string, { do?: string; undo?: string }>;
+  about?(input: Input): About;
+  /** They make real sagas, so give them only where the providers are stand-ins. */
+  trials?: Trial[];
   /** For each step, the books of its provider, which reconciliation compares with the logs. Steps may share them. */
   books?: Record<string, ListBooks | { service: string; entries: ListBooks }>;
   /** Turns a new input away with a 400. Unlike `input`, it lets the repeat of an accepted one through. */

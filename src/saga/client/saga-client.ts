@@ -11,17 +11,16 @@ import {
   type Signature,
 } from '../model/protocol.js';
 import type { SagaState, Status } from '../model/state.js';
-import { unpack } from '../model/values.js';
 import type { Steps } from '../workflow/steps.js';
 import { grpcCodeOf, orIfNotFound, SagaRejection } from '../history/errors.js';
-import { Finder, IS_NOT_WAITING, IS_WAITING, type Page } from '../history/list.js';
+import { Finder, IS_MOVING, IS_NOT_WAITING, IS_WAITING, type Page } from '../history/list.js';
 import { assertFits, deliver } from './deliver.js';
 import { registerAttributes } from './namespace.js';
-import { stateOfRun } from '../history/state.js';
+import { detailsOf, type SagaDetails } from '../history/details.js';
 import { packedArgs, readAlone, withOtherRuns } from '../history/runs.js';
 import { startRun } from './start.js';
 import { Steering } from './steering.js';
-import { countRows, quoted } from '../history/visibility.js';
+import { countRows, quoted, searchablePrefix } from '../history/visibility.js';
 import { waitForEnd, type WaitOptions } from './wait.js';
 
 const MAX_JUST_STARTED = 10_000;
@@ -55,6 +54,10 @@ export interface ListFilter {
   status?: Status;
   /** Only the sagas with something in `waiting`. */
   waiting?: boolean;
+  /** Only those that have something left to run, and need no attention. */
+  moving?: boolean;
+  /** Only those whose id begins so. */
+  idPrefix?: string;
 }
 
 type ValueOf<W extends Workflow> = Awaited<ReturnType<W>> extends { value?: infer Value } ? Value : unknown;
@@ -127,15 +130,14 @@ export class SagaClient<W extends Workflow = Workflow> {
     return (await this.describe(id)).state;
   }
 
-  /** The state, and the arguments that the saga was started with. */
-  async describe(id: string): Promise<{ state: SagaState; args: Parameters<W> }> {
+  /** The state, the arguments that the saga was started with, and what else its history tells. */
+  async describe(id: string): Promise<SagaDetails<Parameters<W>>> {
     const own = await this.readAlone(id);
     // What keeps a run from reading the earlier ones may keep us from it too, and its state says so.
     const run = await withOtherRuns(this.client, own).catch((error: unknown) =>
       own.journal.blocked ? own : Promise.reject(error),
     );
-    const args = run.journal.firstArgs?.map((arg) => unpack(this.payloadConverter, arg)) ?? run.args;
-    return { state: await stateOfRun(this.client, run), args: args as Parameters<W> };
+    return (await detailsOf(this.client, run)) as SagaDetails<Parameters<W>>;
   }
 
   /**
@@ -149,15 +151,17 @@ export class SagaClient<W extends Workflow = Workflow> {
 
   /** A page of sagas, open ones first. Lists lag a little behind `state`. */
   async list({
-    status,
-    waiting,
     limit = 50,
     cursor,
+    ...filter
   }: ListFilter & { limit?: number; cursor?: string } = {}): Promise<Page> {
-    const query = await this.query({ status, waiting });
+    const { status, idPrefix = '' } = filter;
+    const query = await this.query(filter);
     for (let from = cursor; ;) {
       const page = await this.finder.page(query, limit, from);
-      const sagas = page.sagas.filter((saga) => !status || saga.status === status);
+      const sagas = page.sagas.filter(
+        (saga) => (!status || saga.status === status) && saga.id.startsWith(idPrefix),
+      );
       if (sagas.length > 0 || !page.next) return { sagas, next: page.next };
       from = page.next;
     }
@@ -180,9 +184,14 @@ export class SagaClient<W extends Workflow = Workflow> {
     return countRows(this.client, filters.join(' AND '));
   }
 
+  /** How many runs match a filter. A saga that was taken over or reset may count twice. */
+  async count(filter?: ListFilter): Promise<number> {
+    return countRows(this.client, await this.query(filter));
+  }
+
   /** How many sagas have something in `waiting`. */
   async countWaiting(): Promise<number> {
-    return countRows(this.client, await this.query({ waiting: true }));
+    return this.count({ waiting: true });
   }
 
   /** Gives an event step its value, or makes a pending step ask again now. It may come early, twice or late. */
@@ -191,8 +200,8 @@ export class SagaClient<W extends Workflow = Workflow> {
   }
 
   /** Says `undoing` only when that is certain. Waits for a worker, and for the answer to a pivot. */
-  cancel(id: string): Promise<CancelAnswer> {
-    return this.steering.cancel(id);
+  cancel(id: string, signature?: Signature): Promise<CancelAnswer> {
+    return this.steering.cancel(id, signature);
   }
 
   /** Tries what is open again, lifts a hold, and finishes a stopped run from its history. */
@@ -211,10 +220,6 @@ export class SagaClient<W extends Workflow = Workflow> {
     return this.steering.resolve(id, resolution);
   }
 
-  private get payloadConverter() {
-    return this.client.options.loadedDataConverter.payloadConverter;
-  }
-
   private readAlone(id: string) {
     return readAlone(this.client, id, undefined, this.workflowType);
   }
@@ -223,7 +228,7 @@ export class SagaClient<W extends Workflow = Workflow> {
     return withOtherRuns(this.client, await this.readAlone(id));
   }
 
-  private async query({ status, waiting }: ListFilter = {}) {
+  private async query({ status, waiting, moving, idPrefix = '' }: ListFilter = {}) {
     await this.prepare();
     const { taskQueue, alsoOn = [] } = this.options;
     const filters = [
@@ -231,6 +236,8 @@ export class SagaClient<W extends Workflow = Workflow> {
       taskQueue && `TaskQueue IN (${[taskQueue, ...alsoOn].map(quoted).join(', ')})`,
       await this.finder.withStatus(status),
       waiting && IS_WAITING,
+      moving && IS_MOVING,
+      searchablePrefix(idPrefix) && `WorkflowId STARTS_WITH ${quoted(searchablePrefix(idPrefix))}`,
     ];
     return filters.filter(Boolean).join(' AND ');
   }

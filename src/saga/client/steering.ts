@@ -8,7 +8,7 @@ import { readRun } from '../history/runs.js';
 import { stateOfRun } from '../history/state.js';
 import { unsettledChildren } from '../model/family.js';
 import { isHeld, isOutstanding } from '../model/journal.js';
-import { rejectCancel, rejectSignature } from '../model/operators.js';
+import { rejectCancel, rejectOutdated, rejectSignature } from '../model/operators.js';
 import {
   updates,
   type CancelAnswer,
@@ -29,15 +29,17 @@ function reject(rejection?: Rejection) {
   if (rejection) throw new SagaRejection(rejection.kind, rejection.message);
 }
 
+const unversioned = <Request extends Signature>({ ifVersion, ...rest }: Request) => rest;
+
 export class Steering {
   constructor(
     private readonly client: Client,
     private readonly read: (id: string) => Promise<RunHistory>,
   ) {}
 
-  async cancel(id: string): Promise<CancelAnswer> {
-    for (;;) {
-      const run = await this.read(id);
+  async cancel(id: string, request: Signature = {}): Promise<CancelAnswer> {
+    for (let signature = request; ; signature = unversioned(signature)) {
+      const run = await this.readAsSeen(id, signature);
       if (run.journal.committed) return 'committed';
       reject(rejectCancel(run.journal));
       if (run.stopped) {
@@ -46,18 +48,18 @@ export class Steering {
       }
       if (run.journal.reason) return 'undoing';
       if (run.closed) throw new SagaRejection('conflict', 'The run has ended');
-      const sent = await sendUpdate<CancelAnswer>(this.client, id, updates.cancel);
+      const sent = await sendUpdate<CancelAnswer>(this.client, id, updates.cancel, signature);
       if (sent) return sent.answer;
     }
   }
 
   async retry(id: string, request: Retry = {}): Promise<void> {
-    const { unlessHeld, ...signature } = request;
-    const run = await this.read(id);
+    const { unlessHeld, ...signature } = unversioned(request);
+    const run = await this.readAsSeen(id, request);
     const { committed, finished, reason, entries } = run.journal;
     if (unlessHeld && isHeld(run.journal) && !finished) throw new SagaRejection('conflict', ON_HOLD);
     await this.passDown(unsettledChildren(run.journal, id), (children, child) =>
-      children.retry(child, request),
+      children.retry(child, unversioned(request)),
     );
     if (run.stopped) await takeOver(this.client, run, { action: 'retry', ...signature });
     else if (
@@ -72,7 +74,7 @@ export class Steering {
   async hold(id: string, signature: Signature = {}): Promise<void> {
     const busyUntil = await this.placeHold(id, signature);
     const undoing = unsettledChildren((await this.read(id)).journal, id, 'undo');
-    await this.passDown(undoing, (children, child) => children.hold(child, signature));
+    await this.passDown(undoing, (children, child) => children.hold(child, unversioned(signature)));
     // A call of a stopped run reports to nobody, so all that can be done is to wait out its timeout.
     const ms = busyUntil ? Date.parse(busyUntil) - Date.now() : 0;
     if (ms > MAX_BUSY_WAIT_MS)
@@ -93,8 +95,16 @@ export class Steering {
     await pMap(ids, actOn, { concurrency: 8 });
   }
 
-  private async placeHold(id: string, signature: Signature) {
+  /** The run checks the version again, in the same step as it acts. One that takes over has a new one. */
+  private async readAsSeen(id: string, signature: Signature) {
     const run = await this.read(id);
+    reject(rejectOutdated(run.journal, signature, !!run.stopped));
+    return run;
+  }
+
+  private async placeHold(id: string, given: Signature) {
+    const run = await this.readAsSeen(id, given);
+    const signature = run.stopped ? unversioned(given) : given;
     if (run.stopped)
       await takeOver(this.client, run, isHeld(run.journal) ? undefined : { action: 'hold', ...signature });
     const current = run.stopped ? await this.read(id) : run;
@@ -112,7 +122,7 @@ export class Steering {
   async resolve(id: string, resolution: Resolution): Promise<void> {
     const { step, item, by, result } = resolution;
     reject(rejectSignature(resolution, { required: true }));
-    const { stopped, journal } = await this.read(id);
+    const { stopped, journal } = await this.readAsSeen(id, resolution);
     if (stopped) {
       const entries = Object.values(journal.entries).filter(
         (entry) => entry.step === step && entry.item === item,
@@ -123,7 +133,10 @@ export class Steering {
       await this.placeHold(id, { by });
     }
     const { payloadConverter } = this.client.options.loadedDataConverter;
-    const request = { ...resolution, result: pack(payloadConverter, result).packed };
+    const request = {
+      ...(stopped ? unversioned(resolution) : resolution),
+      result: pack(payloadConverter, result).packed,
+    };
     if (!(await sendUpdate(this.client, id, updates.resolve, request)))
       throw new SagaRejection('conflict', 'Nothing is open');
   }

@@ -2,7 +2,7 @@ import type { Client } from '@temporalio/client';
 import { tsToDate } from '@temporalio/common/time';
 import proto from '@temporalio/proto';
 import pMap from 'p-map';
-import { attributes, memoFields, WAITING, type StartMemo } from '../model/protocol.js';
+import { attributes, memoFields, WAITING, type Attention, type StartMemo } from '../model/protocol.js';
 import { statuses, type Status } from '../model/state.js';
 import { toCursor, toPageToken } from './cursor.js';
 import { attributeIn } from './decode.js';
@@ -16,10 +16,11 @@ const Execution = proto.temporal.api.enums.v1.WorkflowExecutionStatus;
 export const STALLED = 'TemporalReportedProblems';
 
 export const IS_UNFINISHED = `${attributes.unfinished.name} = 'yes'`;
+export const IS_MOVING = `${IS_UNFINISHED} AND ExecutionStatus = 'Running' AND ${attributes.status.name} != 'needs_attention'`;
 export const IS_WAITING = `${IS_UNFINISHED} AND ${attributes.reason.name} STARTS_WITH ${quoted(WAITING)} AND ExecutionStatus = 'Running'`;
 export const IS_NOT_WAITING = `(${attributes.reason.name} IS NULL OR ${attributes.reason.name} NOT STARTS_WITH ${quoted(WAITING)})`;
 
-export interface SagaSummary {
+export interface SagaSummary extends Attention {
   id: string;
   runId: string;
   workflowType: string;
@@ -94,14 +95,23 @@ export class Finder {
     } while (cursor);
   }
 
-  /** A run that takes over is listed under the time at which its saga began. */
-  private async summarize(row: Row) {
+  /** Few rows need their memo, and one that cannot be decrypted is listed without it. */
+  private async summarize(row: Row): Promise<SagaSummary> {
     const summary = summaryOf(row);
-    if (!row.searchAttributes?.indexedFields?.[attributes.takesOver.name]) return summary;
-    const start = await decoderFor(this.client, summary.id)
-      .value<StartMemo>(row.memo?.fields?.[memoFields.start])
-      .catch(() => undefined);
-    return { ...summary, startedAt: start?.sagaStartedAt ?? summary.startedAt };
+    const memo = <T>(field: string) =>
+      decoderFor(this.client, summary.id)
+        .value<T>(row.memo?.fields?.[field])
+        .catch(() => undefined);
+    const takesOver = row.searchAttributes?.indexedFields?.[attributes.takesOver.name];
+    const start = takesOver && (await memo<StartMemo>(memoFields.start));
+    // A run that takes over is listed under the time at which its saga began.
+    const startedAt = start?.sagaStartedAt ?? summary.startedAt;
+    if (summary.status !== 'needs_attention') return { ...summary, startedAt };
+
+    const { cause, held } = (await memo<Attention>(memoFields.attention)) ?? {};
+    const isPlaceholder = !!start?.resumes?.stoppedAt && !row.memo?.fields?.[memoFields.decision];
+    const code = summary.stalled ? 'stalled' : (summary.stopped || isPlaceholder) && 'stopped';
+    return { ...summary, startedAt, held, cause: code ? { step: 'workflow', action: 'undo', code } : cause };
   }
 
   /** Notes the closed runs that a retry, reset or restart has replaced with another. */

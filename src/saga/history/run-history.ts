@@ -2,8 +2,9 @@ import { defaultPayloadConverter } from '@temporalio/common';
 import { tsToDate } from '@temporalio/common/time';
 import type { temporal } from '@temporalio/proto';
 import { callIn } from '../model/call.js';
+import { hasDirection } from '../model/direction.js';
 import { apply, type Fact } from '../model/facts.js';
-import { newJournal, type Journal } from '../model/journal.js';
+import { entryId, newJournal, type Journal } from '../model/journal.js';
 import { joinPages } from '../model/merge.js';
 import {
   attributes,
@@ -13,9 +14,9 @@ import {
   type Recalled,
   type StartMemo,
 } from '../model/protocol.js';
-import { asReceipt, receiptInFailure, receiptOfResult } from '../model/receipt.js';
+import { asReceipt, endingOfTry, receiptInFailure, receiptOfResult } from '../model/receipt.js';
 import { factInSignal } from '../model/signals.js';
-import { refOf, type Reason, type StepRef } from '../model/state.js';
+import { refOf, type Cause, type Reason, type StepRef } from '../model/state.js';
 import { pack } from '../model/values.js';
 import { attributeIn, type ActivityOrigin, type Decoder, type Failure, type Payloads } from './decode.js';
 
@@ -46,12 +47,20 @@ export interface RunHistory {
   /** Set if the run closed without finishing its saga, or stands for one that did. */
   stopped?: Reason & { at: string };
   lastTaskFailure?: { at: string; message: string };
+  /** When this run saw the saga commit, or be aborted. */
+  decidedAt?: string;
+  /** The errors that each entry has met, by its id. Of a round, history keeps only the last two. */
+  errors: Map<string, Cause[]>;
+  /** When Temporal will try an entry again, by its id. Only `stateOfRun` fills it. */
+  nextTries: Map<string, string>;
 }
 
 interface Scheduled extends ActivityOrigin {
   type: string;
   ref?: StepRef;
 }
+
+const MAX_ERRORS = 20;
 
 const timeOf = (event: Event) => tsToDate(event.eventTime!).toISOString();
 
@@ -63,6 +72,11 @@ export async function readHistory(sagaId: string, events: Event[], decoder: Deco
   const { payloadConverter } = decoder.converter;
   let recalledPages: Journal[] = [];
 
+  function noteError(ref: StepRef, error?: Cause) {
+    if (error)
+      run.errors.set(entryId(ref), [...(run.errors.get(entryId(ref)) ?? []).slice(-MAX_ERRORS), error]);
+  }
+
   async function end({ type, ref, ...origin }: Scheduled, at: string, result: Payloads, failure: Failure) {
     const [value] = await decoder.values(result, origin);
     const receipt = failure
@@ -71,6 +85,7 @@ export async function readHistory(sagaId: string, events: Event[], decoder: Deco
         ? receiptOfResult(payloadConverter, journal, ref, value, at)
         : asReceipt(value);
     if (receipt) apply(journal, { type: 'ended', receipt });
+    if (receipt) noteError(receipt, receipt.error);
     if (type === 'sagaRemember' && value) apply(journal, { type: 'inDoubt', steps: value as string[] });
     if (type !== 'sagaRecall' || !value) return;
     const page = value as Recalled;
@@ -84,6 +99,7 @@ export async function readHistory(sagaId: string, events: Event[], decoder: Deco
   for (const event of events) {
     const {
       activityTaskScheduledEventAttributes: scheduled,
+      activityTaskStartedEventAttributes: started,
       activityTaskCompletedEventAttributes: completed,
       activityTaskFailedEventAttributes: failed,
       markerRecordedEventAttributes: marker,
@@ -117,6 +133,13 @@ export async function readHistory(sagaId: string, events: Event[], decoder: Deco
         pivot: call.pivot,
         child: call.child,
       });
+    } else if (started?.lastFailure) {
+      const { ref, type, ...origin } = scheduledActivities.get(String(started.scheduledEventId))!;
+      if (ref)
+        noteError(
+          ref,
+          endingOfTry(payloadConverter, await decoder.remark(started.lastFailure, origin))?.error,
+        );
     } else if (completed ?? failed) {
       const activity = scheduledActivities.get(String((completed ?? failed)!.scheduledEventId))!;
       await end(activity, timeOf(event), completed?.result, failed?.failure);
@@ -133,6 +156,7 @@ export async function readHistory(sagaId: string, events: Event[], decoder: Deco
       // Version 1 recorded the start only of an approval, and did not say so.
       else if (decision?.type === 'started')
         decision.wait ??= { kind: 'approval', since: decision.at, detail: 'a decision' };
+      if (decision?.type === 'ended') noteError(decision.receipt, decision.receipt.error);
       if (decision) apply(journal, decision);
     } else if (signal && Object.values(signals).includes(signal.signalName!)) {
       // The workflow drops a signal that it cannot decode.
@@ -149,6 +173,7 @@ export async function readHistory(sagaId: string, events: Event[], decoder: Deco
       const message = (await decoder.remark(taskFailed.failure))?.message ?? '';
       run.lastTaskFailure = { at: timeOf(event), message };
     }
+    if (hasDirection(journal)) run.decidedAt ??= timeOf(event);
   }
 
   const last = events.at(-1)!;
@@ -190,6 +215,8 @@ async function readStart(sagaId: string, events: Event[], decoder: Decoder): Pro
     args: await decoder.values(started.input),
     start,
     activities: new Map(),
+    errors: new Map(),
+    nextTries: new Map(),
     behind: !start || !!predecessor,
     unlinked: !start && !predecessor,
     predecessor,

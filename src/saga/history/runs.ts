@@ -73,8 +73,17 @@ export async function withOtherRuns(client: Client, own: RunHistory): Promise<Ru
   const isSame = isDeepStrictEqual(firstArgs, packedArgs(client, own.args));
   return {
     ...own,
+    decidedAt: runs.find((run) => run.decidedAt)?.decidedAt,
+    errors: joinErrors(runs),
     journal: { ...journal, firstArgs: isSame ? undefined : firstArgs, blocked: own.journal.blocked },
   };
+}
+
+function joinErrors(runs: RunHistory[]) {
+  const all: RunHistory['errors'] = new Map();
+  for (const [id, errors] of runs.flatMap((run) => [...run.errors]))
+    all.set(id, [...(all.get(id) ?? []), ...errors]);
+  return all;
 }
 
 export const packedArgs = ({ options }: Client, args: unknown[]) =>

@@ -1,11 +1,10 @@
 import type { Client } from '@temporalio/client';
-import { ApplicationFailure } from '@temporalio/common';
 import { optionalTsToMs } from '@temporalio/common/time';
 import proto from '@temporalio/proto';
 import { apply } from '../model/facts.js';
 import { unsettledChildren } from '../model/family.js';
-import { entryOf, isHeld } from '../model/journal.js';
-import { endingOfError, noWorkerOn, receiptInFailure, unknownBecause } from '../model/receipt.js';
+import { entryId, entryOf, isHeld } from '../model/journal.js';
+import { endingOfTry, noWorkerOn } from '../model/receipt.js';
 import { describeCause, type SagaState } from '../model/state.js';
 import { unpackResults } from '../model/values.js';
 import { stateOf, withWorkflowOpen } from '../model/view.js';
@@ -48,12 +47,11 @@ async function liveState(client: Client, run: RunHistory) {
     const ref = run.activities.get(activityId);
     if (!ref) continue;
     const failure = await decoder.remark(pending.lastFailure, { activityId, isLocal: false });
-    const last =
-      failure instanceof ApplicationFailure
-        ? (receiptInFailure(failure) ?? endingOfError(decoder.converter.payloadConverter, failure))
-        : failure && unknownBecause('no_answer', failure.message);
+    const last = endingOfTry(decoder.converter.payloadConverter, failure);
     // Between attempts, the number is that of the next one.
     const isWaiting = pending.state === PendingActivityState.PENDING_ACTIVITY_STATE_SCHEDULED;
+    const nextTryMs = optionalTsToMs(pending.nextAttemptScheduleTime);
+    if (nextTryMs) run.nextTries.set(entryId(ref), new Date(nextTryMs).toISOString());
     const isUntaken = Date.now() - (optionalTsToMs(pending.scheduledTime) ?? Infinity) > UNTAKEN_MS;
     apply(run.journal, {
       type: 'attempted',

@@ -41,7 +41,10 @@ export async function* allRows(client: Client, query: string): AsyncGenerator<Ro
 }
 
 const queues = new WeakMap<object, ReturnType<typeof newQueue>>();
-const newQueue = () => ({ oneAtATime: pLimit(1), calls: new Map<string, Promise<unknown>>() });
+const newQueue = () => ({ oneAtATime: pLimit(1), calls: new Map<string, Promise<unknown>>(), made: 0 });
+
+/** How many list and count calls have been made on a client's connection. */
+export const callsMade = (client: Client) => queues.get(client.connection)?.made ?? 0;
 
 /**
  * A server takes ten such calls a second by default, and the SDK waits before it repeats one that was turned
@@ -49,9 +52,11 @@ const newQueue = () => ({ oneAtATime: pLimit(1), calls: new Map<string, Promise<
  */
 function inTurn<T>(client: Client, request: object, call: () => Promise<T>): Promise<T> {
   if (!queues.has(client.connection)) queues.set(client.connection, newQueue());
-  const { oneAtATime, calls } = queues.get(client.connection)!;
+  const queue = queues.get(client.connection)!;
+  const { oneAtATime, calls } = queue;
   const key = JSON.stringify(request);
   if (!calls.has(key)) {
+    queue.made++;
     const deadline = Date.now() + TIMEOUT_MS;
     const answer = oneAtATime(() => client.withDeadline(deadline, call));
     calls.set(

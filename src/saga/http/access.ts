@@ -24,10 +24,14 @@ export const matches = (given?: string, secret?: string) =>
 
 const bearerOf = (request: Request) => /^Bearer +(\S+)$/i.exec(request.get('authorization') ?? '')?.[1];
 
-/** Knows callers by their bearer token. */
+/** Knows callers by their bearer token. `named` has a token for each operator, by the name that the log is to show. */
 export const byToken =
-  (tokens: Partial<Record<Role, string>>): Identify =>
+  (tokens: Partial<Record<Role, string>> & { named?: Record<string, string> }): Identify =>
   (request) => {
+    const name = Object.entries(tokens.named ?? {}).find(([, token]) =>
+      matches(bearerOf(request), token),
+    )?.[0];
+    if (name) return { role: 'operator', name };
     const role = (['operator', 'client'] as const).find((role) => matches(bearerOf(request), tokens[role]));
     if (role) return { role };
     throw new Problem(401, 'A valid bearer token is needed', { headers: { 'www-authenticate': 'Bearer' } });

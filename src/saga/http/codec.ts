@@ -1,9 +1,10 @@
 import { createHmac } from 'node:crypto';
 import type { Payload } from '@temporalio/common';
 import proto from '@temporalio/proto';
-import express, { Router } from 'express';
+import express, { Router, type Request } from 'express';
 import { z } from 'zod';
 import { EncryptionCodec, type EncryptionKey } from '../client/encryption.js';
+import { isLoopback } from '../service/address.js';
 import { allow, callerOf, matches, onThisMachine, type Identify } from './access.js';
 import { consoleLogger, type Logger } from './logger.js';
 import { Problem, sendProblems } from './problems.js';
@@ -29,6 +30,16 @@ export interface CodecOptions {
   logger?: Logger;
 }
 
+export const isOpenTo = (identify?: Identify) => !!identify && identify !== onThisMachine;
+
+/** A Web UI on this machine is opened under either of its names, and must share that name with the console. */
+function originsOf(webUiUrl?: string) {
+  if (!webUiUrl) return [];
+  const url = new URL(webUiUrl);
+  const hosts = [url.hostname, ...(isLoopback(url.hostname) ? ['localhost', '127.0.0.1'] : [])];
+  return hosts.map((hostname) => Object.assign(new URL(url), { hostname }).origin);
+}
+
 /**
  * Temporal's codec server protocol. Temporal's CLI can send an operator's token. The Web UI cannot, so it sends
  * a cookie, which the console fetches and which opens nothing else.
@@ -41,7 +52,8 @@ export function codecRouter({
   logger = consoleLogger,
 }: CodecOptions): Router {
   const codec = new EncryptionCodec(keys);
-  const uiOrigin = webUiUrl && new URL(webUiUrl).origin;
+  const uiOrigins = originsOf(webUiUrl);
+  const uiOriginOf = (request: Request) => uiOrigins.find((origin) => origin === request.get('origin'));
   const passUntil = (time: number) =>
     `${time}.${createHmac('sha256', sessionSecret || keys[0]!.key)
       .update(`codec ${time}`)
@@ -53,7 +65,8 @@ export function codecRouter({
   }
 
   const router = Router().use((request, response, next) => {
-    if (uiOrigin && request.get('origin') === uiOrigin) {
+    const uiOrigin = uiOriginOf(request);
+    if (uiOrigin) {
       response.set({
         'access-control-allow-origin': uiOrigin,
         'access-control-allow-credentials': 'true',
@@ -61,7 +74,7 @@ export function codecRouter({
       });
     }
     if (request.method === 'OPTIONS') return void response.status(204).end();
-    if (!identify || identify === onThisMachine)
+    if (!isOpenTo(identify))
       throw new Problem(401, 'The codec is closed until OPERATOR_TOKEN is set, or identify is given');
     next();
   });
@@ -81,8 +94,15 @@ export function codecRouter({
       .end();
   });
 
+  router.delete('/session', (request, response) =>
+    response
+      .clearCookie(COOKIE, { path: request.baseUrl || '/' })
+      .status(204)
+      .end(),
+  );
+
   router.use(async (request, _response, next) => {
-    const fromUi = request.get('origin') === uiOrigin && hasPass(request.get('cookie'));
+    const fromUi = uiOriginOf(request) && hasPass(request.get('cookie'));
     if (!fromUi && (await callerOf(request, identify!)).role !== 'operator')
       throw new Problem(401, 'Only an operator may decrypt');
     next();

@@ -1,3 +1,4 @@
+import { STATUS_CODES } from 'node:http';
 import { pascalCase } from 'change-case';
 import { z } from 'zod';
 import type { Route } from './route.js';
@@ -10,25 +11,50 @@ const jsonSchemaOf = (schema: z.ZodType, io: 'input' | 'output') =>
 export function openApiDocument(routes: Route[], { title, baseUrl }: { title: string; baseUrl: string }) {
   const schemas: Record<string, unknown> = {};
 
-  function content(schema: z.ZodType, fallbackName: string, type = 'application/json') {
+  function content(
+    schema: z.ZodType,
+    fallbackName: string,
+    examples: Record<string, unknown> = {},
+    type = 'application/json',
+  ) {
     const name = schema.meta()?.title ?? fallbackName;
     const $ref = `#/components/schemas/${name}`;
     const { $schema, ...converted } = jsonSchemaOf(schema, 'input');
     // A recursive schema's references start at its own root, which is not the document's.
     schemas[name] = JSON.parse(JSON.stringify(converted).replaceAll('"$ref":"#', `"$ref":"${$ref}`));
-    return { [type]: { schema: { $ref } } };
+    const given = Object.entries(examples).flatMap(([title, value]) =>
+      value === undefined ? [] : [[title, { value }]],
+    );
+    return {
+      [type]: { schema: { $ref }, examples: given.length > 0 ? Object.fromEntries(given) : undefined },
+    };
   }
 
   function operationOf(route: Route) {
-    const { operationId, summary, tag, role, body, returns } = route;
+    const { operationId, summary, tag, role, body, returns, examples } = route;
     const responses = Object.entries(answersOf(route)).map(([status, description]) => [
       status,
       {
         description,
         content:
           Number(status) >= 400
-            ? content(problem, 'Problem', 'application/problem+json')
-            : returns && content(returns, `${pascalCase(operationId)}Response`),
+            ? content(
+                problem,
+                'Problem',
+                {
+                  Example: {
+                    type: 'about:blank',
+                    title: STATUS_CODES[status],
+                    status: Number(status),
+                    detail: description,
+                  },
+                },
+                'application/problem+json',
+              )
+            : returns &&
+              content(returns, `${pascalCase(operationId)}Response`, {
+                Example: examples?.answers?.[Number(status)],
+              }),
       },
     ]);
     return {
@@ -37,13 +63,13 @@ export function openApiDocument(routes: Route[], { title, baseUrl }: { title: st
       tags: tag && [tag],
       security: role && [{ bearer: [] }],
       parameters: [
-        ...parametersOf('path', route.params),
+        ...parametersOf('path', route.params).map((parameter) => ({ ...parameter, example: examples?.id })),
         ...parametersOf('query', route.query),
         ...parametersOf('header', route.headers),
       ],
       requestBody: body && {
         required: body.required,
-        content: content(body.schema, `${pascalCase(operationId)}Request`),
+        content: content(body.schema, `${pascalCase(operationId)}Request`, examples?.bodies),
       },
       responses: Object.fromEntries(responses),
     };

@@ -3,7 +3,8 @@ import { dirname } from 'node:path';
 import { fileURLToPath } from 'node:url';
 import express, { Router, type RequestHandler } from 'express';
 
-const ours = fileURLToPath(new URL('../console', import.meta.url));
+// The build writes the pages there, and this path leads to it from the source too.
+const ours = fileURLToPath(new URL('../../../dist/console', import.meta.url));
 const swaggerUi = dirname(createRequire(import.meta.url).resolve('swagger-ui-dist/package.json'));
 
 // The browser itself sees to it that a page asks nothing of any other host, and is framed by none.

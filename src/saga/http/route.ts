@@ -3,6 +3,15 @@ import type { z } from 'zod';
 import { allow, type Caller, type Identify, type Role } from './access.js';
 import { jsonBody } from './json-body.js';
 
+/** For the API's page, which would otherwise make up values from the schemas that no saga can have. */
+export interface Examples {
+  id?: string;
+  /** By their titles. */
+  bodies?: Record<string, unknown>;
+  /** By their status. */
+  answers?: Record<number, unknown>;
+}
+
 /** One row of the table from which both the router and the OpenAPI file are made. */
 export interface Route {
   method: 'get' | 'post';
@@ -19,6 +28,7 @@ export interface Route {
   body?: { schema: z.ZodType; required: boolean };
   /** The body of each answer below 400, if that is JSON. */
   returns?: z.ZodType;
+  examples?: Examples;
   /** What each status means. */
   answers: Record<number, string>;
   handle(request: Request, response: Response, caller: Caller): unknown;

@@ -1,11 +1,13 @@
 import { sentenceCase } from 'change-case';
 import { Router } from 'express';
 import { allWithNames, type SagaDefinition } from '../client/definition.js';
+import { diagramOf } from '../client/diagram.js';
 import type { EncryptionKey } from '../client/encryption.js';
 import { unlessUnreachable } from '../history/errors.js';
 import { SetupError } from '../model/setup-error.js';
 import type { Identify } from './access.js';
-import { codecRouter } from './codec.js';
+import { codecRouter, isOpenTo } from './codec.js';
+import { consoleRoutes } from './console-routes.js';
 import { consoleLogger, type Logger } from './logger.js';
 import { gaugesOf } from './metrics.js';
 import { openApiDocument } from './openapi.js';
@@ -13,7 +15,7 @@ import { pageRoutes } from './pages.js';
 import { sendProblems, unavailable } from './problems.js';
 import { routerOf, type Route } from './route.js';
 import { sagaRoutes } from './saga-routes.js';
-import type { SagaInfo } from './schemas.js';
+import type { Info, SagaInfo } from './schemas.js';
 import { ServedSaga, type ServeOptions } from './served-saga.js';
 import { explainErrors, LIST_MS, QUICKLY_MS, within } from './temporal-calls.js';
 
@@ -40,8 +42,6 @@ export interface SagaRouterOptions extends Omit<ServeOptions, 'logger'> {
   codec?: { keys: EncryptionKey[]; sessionSecret?: string };
   /** More lines for `/metrics`. */
   moreMetrics?(): Promise<string>;
-  /** Modules that the console loads, by URLs of the same origin. */
-  consoleScripts?: string[];
 }
 
 /** The API, the console, the metrics and the OpenAPI file of some sagas: `app.use('/sagas', sagaRouter(…))`. */
@@ -62,7 +62,7 @@ export function sagaRouter(options: SagaRouterOptions): Router {
   const router = Router();
   if (codec) router.use('/codec', codecRouter({ ...codec, identify, webUiUrl, logger }));
   return router
-    .use(routerOf(routes, identify))
+    .use(routerOf([...routes, ...consoleRoutes(served, options.client)], identify))
     .get('/openapi.json', ({ baseUrl }, response) =>
       response.json(openApiDocument(routes, { title, baseUrl })),
     )
@@ -70,18 +70,18 @@ export function sagaRouter(options: SagaRouterOptions): Router {
 }
 
 function commonRoutes(served: ServedSaga[], options: SagaRouterOptions): Route[] {
-  const { client, webUiUrl, codec, consoleScripts = [] } = options;
+  const { client, webUiUrl, codec, identify } = options;
   const { namespace } = client.options;
-  const runs =
+  const runsUrl =
     webUiUrl && `${webUiUrl.replace(/\/+$/, '')}/namespaces/${encodeURIComponent(namespace)}/workflows/`;
-  const sagas = served.map(({ definition: { name, noun, nouns, path, listKey, idPrefix } }): SagaInfo => ({
-    name,
-    noun,
-    nouns,
-    path,
-    listKey,
-    runUrlPrefix: runs && runs + encodeURIComponent(idPrefix),
-  }));
+  const sagas = served.map(({ definition }): SagaInfo => {
+    const { name, noun, nouns, path, listKey, idPrefix, workflowType, canStart, trials = [] } = definition;
+    return {
+      ...{ name, noun, nouns, path, listKey, idPrefix, workflowType },
+      steps: diagramOf(definition),
+      trials: canStart ? trials.map(({ title, description }) => ({ title, description })) : [],
+    };
+  });
   const get = (operationId: string, summary: string, handle: Route['handle'], role?: 'client'): Route => ({
     method: 'get',
     path: `/${operationId}`,
@@ -116,8 +116,14 @@ function commonRoutes(served: ServedSaga[], options: SagaRouterOptions): Route[]
     get(
       'info',
       'The sagas that are served, and who is asking',
-      (_request, response, { name }) =>
-        response.json({ sagas, user: name, encrypted: !!codec, scripts: consoleScripts }),
+      (_request, response, { name, role }) =>
+        response.json({
+          sagas,
+          user: name,
+          role,
+          runsUrl,
+          codec: codec && (isOpenTo(identify) ? 'open' : 'closed'),
+        } satisfies Info),
       'client',
     ),
   ];

@@ -1,8 +1,9 @@
 import { pascalCase } from 'change-case';
-import type { Request } from 'express';
+import type { Request, Response } from 'express';
 import type { z } from 'zod';
 import { hasEnded } from '../model/state.js';
 import type { Caller } from './access.js';
+import { examplesFor } from './examples.js';
 import type { Route } from './route.js';
 import {
   anyInput,
@@ -27,9 +28,16 @@ export function sagaRoutes(saga: ServedSaga): Route[] {
   const common = { tag: nouns, returns: sagaState.meta({ title: `${Name}State` }) };
   const idIn = (request: Request) => idInPath.parse(request.params).id;
 
+  const examples = examplesFor(saga.definition);
+
+  async function sendState(request: Request, response: Response) {
+    const { body, version } = await saga.readWithVersion(idIn(request));
+    response.set('saga-version', version).json(body);
+  }
+
   /** A POST on one saga, which answers with its state. */
   const action = (
-    name: string,
+    name: keyof typeof examples,
     route: Pick<Route, 'summary' | 'role' | 'answers' | 'body'>,
     act: (id: string, request: Request, caller: Caller) => Promise<void>,
   ): Route => ({
@@ -38,11 +46,12 @@ export function sagaRoutes(saga: ServedSaga): Route[] {
     method: 'post',
     path: `${path}/{id}/${name}`,
     operationId: name + Name,
+    examples: examples[name],
     params: idInPath,
     answers: { ...route.answers, 404: `No such ${noun}.` },
     async handle(request, response, caller) {
       await act(idIn(request), request, caller);
-      response.status(202 in route.answers ? 202 : 200).json(await saga.read(idIn(request)));
+      await sendState(request, response.status(202 in route.answers ? 202 : 200));
     },
   });
 
@@ -54,6 +63,7 @@ export function sagaRoutes(saga: ServedSaga): Route[] {
     summary: `Place ${one}`,
     role: 'client',
     headers: prefer,
+    examples: examples.place,
     body: { schema: input, required: true },
     answers: {
       200: `The same ${noun} was placed before. Nothing ran twice.`,
@@ -80,11 +90,13 @@ export function sagaRoutes(saga: ServedSaga): Route[] {
       summary: `List ${nouns}`,
       role: 'client',
       query: listQuery,
+      examples: examples.list,
       returns: pageOf(listKey),
       answers: { 200: 'A page. Pass `next` as `cursor` until it is null.' },
       async handle(request, response) {
         const query = listQuery.parse(request.query);
-        response.json(await saga.list({ ...query, waiting: query.waiting === 'true' }));
+        const { rows, next } = await saga.list({ ...query, waiting: query.waiting === 'true' });
+        response.json({ [listKey]: rows, next });
       },
     },
     {
@@ -96,16 +108,18 @@ export function sagaRoutes(saga: ServedSaga): Route[] {
       role: 'client',
       params: idInPath,
       answers: { 200: 'Its state and saga log.', 404: `No such ${noun}.` },
-      handle: async (request, response) => response.json(await saga.read(idIn(request))),
+      examples: examples.read,
+      handle: sendState,
     },
     action(
       'cancel',
       {
         summary: `Cancel ${one}`,
         role: 'client',
+        body: { schema: signature, required: false },
         answers: { 202: 'It is certain to be undone.', 409: 'It has committed.' },
       },
-      (id) => saga.cancel(id),
+      (id, request, caller) => saga.cancel(id, signed(signature, request, caller)),
     ),
     action(
       'deliver',

@@ -1,5 +1,8 @@
 import { z } from 'zod';
+import type { Trial } from '../client/definition.js';
+import type { DiagramStep } from '../client/diagram.js';
 import { outcomes, statuses, waitKinds, type SagaState } from '../model/state.js';
+import type { Role } from './access.js';
 
 const remark = z.string().trim().min(1).max(2000);
 const verdict = z.enum(['done', 'refused']);
@@ -50,7 +53,15 @@ export const prefer = z.object({
     .meta({ description: '`wait=N`: wait up to N seconds (300 at most) for the end.' }),
 });
 
-export const signature = z.strictObject({ by: remark.optional(), note: remark.optional() });
+const remarks = z.strictObject({ by: remark.optional(), note: remark.optional() });
+
+const ifVersion = z
+  .string()
+  .max(100)
+  .optional()
+  .meta({ description: 'Answers 409 unless this is still the `Saga-Version` header of a read.' });
+
+export const signature = remarks.extend({ ifVersion });
 
 export const retry = signature.extend({
   unlessHeld: z
@@ -83,13 +94,14 @@ export const resolution = stepNamed.extend({
     .meta({ description: 'Accepts that a step resolved as done is undone, since the saga is.' }),
   by: remark,
   note: remark,
+  ifVersion,
 });
 
 const stepRef = { step: z.string(), item: z.string().optional(), action: z.enum(['do', 'undo']) };
 const cause = z.object({ code: z.string(), detail: z.string() });
 const time = z.iso.datetime();
 
-const intervention = signature.extend({
+const intervention = remarks.extend({
   action: z.enum(['retry', 'hold', 'resolve']),
   at: time,
   outcome: verdict.optional(),
@@ -134,6 +146,11 @@ const sagaRow = z.object({
   reason: z.string().optional(),
   since: time.optional().meta({ description: 'Since when it has needed attention.' }),
   waiting: z.literal(true).optional().meta({ description: 'It has something in `waiting`.' }),
+  held: z.literal(true).optional(),
+  cause: z
+    .object({ step: z.string(), action: stepRef.action, code: z.string() })
+    .optional()
+    .meta({ description: 'Why it needs attention.' }),
 });
 
 export const pageOf = (listKey: string) =>
@@ -157,5 +174,19 @@ export interface SagaInfo {
   nouns: string;
   path: string;
   listKey: string;
-  runUrlPrefix?: string;
+  workflowType: string;
+  idPrefix: string;
+  steps: DiagramStep[];
+  trials: Omit<Trial, 'input'>[];
+}
+
+export interface Info {
+  sagas: SagaInfo[];
+  /** The caller's name, if the sign-in knows it. */
+  user?: string;
+  role: Role;
+  /** Followed by a workflow id, it opens that in Temporal's Web UI. */
+  runsUrl?: string;
+  /** `closed`: payloads are encrypted, but nobody may use the codec. */
+  codec?: 'open' | 'closed';
 }

@@ -3,6 +3,7 @@ import { sentenceCase } from 'change-case';
 import { longestAttemptMs, type NamedSaga } from '../client/definition.js';
 import { SagaClient, type ListFilter } from '../client/saga-client.js';
 import { SagaNotFound } from '../history/errors.js';
+import type { SagaSummary } from '../history/list.js';
 import type { Delivery, Resolution, Retry, Signature } from '../model/protocol.js';
 import { nameOf, type SagaState } from '../model/state.js';
 import { Admission } from './admission.js';
@@ -73,25 +74,38 @@ export class ServedSaga {
   }
 
   async read(id: string): Promise<StateBody> {
-    const { state, args } = await this.on(id, QUICKLY_MS, (sagaId) => this.sagas.describe(sagaId));
-    return { id, ...state, input: args[0] };
+    return (await this.readWithVersion(id)).body;
+  }
+
+  async readWithVersion(id: string) {
+    const { state, args, version } = await this.describe(id);
+    return { body: { id, ...state, input: args[0] }, version };
+  }
+
+  describe(id: string) {
+    return this.on(id, QUICKLY_MS, (sagaId) => this.sagas.describe(sagaId));
   }
 
   async list(filter: ListFilter & { limit: number; cursor?: string }) {
     const page = await this.within(LIST_MS, () => this.sagas.list(filter));
-    const rows = page.sagas.map(({ id, status, startedAt, reason, since, waiting }): SagaRow => ({
+    return { rows: page.sagas.map((saga) => this.rowOf(saga)), next: page.next ?? null };
+  }
+
+  private rowOf({ id, status, startedAt, reason, since, waiting, held, cause }: SagaSummary): SagaRow {
+    return {
       id: this.definition.idOf(id),
       status,
       startedAt,
       reason,
       since,
       waiting: waiting || undefined,
-    }));
-    return { [this.definition.listKey]: rows, next: page.next ?? null };
+      held,
+      cause,
+    };
   }
 
-  async cancel(id: string) {
-    const answer = await this.on(id, UPDATE_MS, (sagaId) => this.sagas.cancel(sagaId)).catch(
+  async cancel(id: string, signature?: Signature) {
+    const answer = await this.on(id, UPDATE_MS, (sagaId) => this.sagas.cancel(sagaId, signature)).catch(
       async (error: unknown) => {
         const timedOut =
           error instanceof WorkflowUpdateRPCTimeoutOrCancelledError || (error as Problem).status === 503;

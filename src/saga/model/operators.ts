@@ -2,7 +2,8 @@
 import { isPrepared } from './family.js';
 import { entriesOf, entryOf, isHeld, isUndecided, type Journal } from './journal.js';
 import { PARENT, type Rejection, type Resolution, type Signature } from './protocol.js';
-import type { StepRef } from './state.js';
+import { HAS_CHANGED, type StepRef } from './state.js';
+import { versionOf } from './version.js';
 
 const MAX_TEXT = 2000;
 
@@ -21,6 +22,9 @@ export const resolveEndsHold = (journal: Journal, ref: StepRef) =>
   isHeld(journal) &&
   ref.action === 'do' &&
   entriesOf(journal).every((entry) => !entry.open || entry === entryOf(journal, ref));
+
+export const rejectOutdated = (journal: Journal, { ifVersion }: Signature = {}, isStopped = false) =>
+  ifVersion !== undefined && ifVersion !== versionOf(journal, isStopped) ? conflict(HAS_CHANGED) : undefined;
 
 export const rejectCancel = (journal: Journal) =>
   isPrepared(journal) && !journal.committed

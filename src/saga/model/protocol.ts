@@ -3,7 +3,7 @@ import { defineSearchAttributeKey } from '@temporalio/common';
 import type { Call, Undo } from './call.js';
 import type { Journal } from './journal.js';
 import type { Policy } from './policy.js';
-import type { Cause, Intervention, OpenItem, Reason, Status, StepRef } from './state.js';
+import type { Cause, Intervention, OpenItem, Reason, Status, StepRef, Trouble } from './state.js';
 
 export const attributes = {
   status: defineSearchAttributeKey('SagaStatus', 'KEYWORD'),
@@ -21,7 +21,13 @@ export const attributes = {
  */
 export const WAITING = '(waiting)';
 
-export const memoFields = { start: 'sagaStart', decision: 'sagaDecision' };
+export const memoFields = { start: 'sagaStart', decision: 'sagaDecision', attention: 'sagaAttention' };
+
+/** What a list shows of a saga that needs attention. It is in the memo, since a list has no histories. */
+export interface Attention {
+  cause?: Trouble;
+  held?: true;
+}
 
 /** The header in which a placeholder run keeps the journal of the stopped run that it stands for. */
 export const JOURNAL_HEADER = 'saga-journal';
@@ -89,6 +95,8 @@ export type CancelAnswer = 'undoing' | 'committed';
 export interface Signature {
   by?: string;
   note?: string;
+  /** Turns the request down unless the saga still has this `version`, from `describe`. */
+  ifVersion?: string;
 }
 
 export interface Retry extends Signature {
@@ -101,7 +109,9 @@ export interface Control extends Retry {
   errors?: (StepRef & { error?: Cause })[];
 }
 
-export interface Resolution extends Required<Signature> {
+export interface Resolution extends Signature {
+  by: string;
+  note: string;
   step: string;
   item?: string;
   /** Needed for a step whose outcome decides the direction. */

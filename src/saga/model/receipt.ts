@@ -91,3 +91,10 @@ export function endingOfError(converter: PayloadConverter, error: unknown, refus
   if (refusedBy.includes(code)) return { ...unknownBecause(code, message, 'tries'), outcome: 'refused' };
   return { ...unknownBecause(code, message, nonRetryable ? 'tries' : undefined), retryAfterMs };
 }
+
+/** What the failure means with which Temporal says how an activity's last try ended. */
+export function endingOfTry(converter: PayloadConverter, failure?: Error): Ending | undefined {
+  if (failure instanceof ApplicationFailure)
+    return receiptInFailure(failure) ?? endingOfError(converter, failure);
+  return failure && unknownBecause('no_answer', failure.message);
+}

@@ -41,6 +41,11 @@ export interface LogEntry extends StepRef {
   interventions?: Intervention[];
 }
 
+/** What sagas that need attention are grouped by: the first thing that is open, and its error's code. */
+export interface Trouble extends Omit<StepRef, 'item'> {
+  code: string;
+}
+
 /** Something that waits for a person. The step `workflow` stands for a run that stopped or stalled. */
 export interface OpenItem extends StepRef {
   since: string;
@@ -77,12 +82,21 @@ export interface SagaState {
   log: LogEntry[];
 }
 
+/** Whether a step took effect, or an undo took it back. An operator may have said that it did not. */
+export const succeeded = ({ outcome, interventions }: LogEntry) =>
+  outcome === 'done' ||
+  (outcome === 'resolved' &&
+    interventions?.findLast(({ action }) => action === 'resolve')?.outcome !== 'refused');
+
 export const refOf = ({ step, item, action }: StepRef): StepRef => ({ step, item, action });
 
 export const nameOf = ({ step, item }: { step: string; item?: string }) =>
   item === undefined ? step : `${step} (item ${item})`;
 
 export const describeCause = ({ code, detail }: Cause) => (detail ? `${code}: ${detail}` : code);
+
+/** The code in what `describeCause` wrote. */
+export const codeIn = (lastError: string) => lastError.split(': ')[0]!;
 
 export const hasEnded = ({ status }: { status: Status }) => status === 'confirmed' || status === 'cancelled';
 
@@ -92,3 +106,7 @@ export const headline = ({ step, code }: Reason) =>
 
 /** Why a retry with `unlessHeld` is turned down. */
 export const ON_HOLD = 'It is on hold, and was left so';
+
+/** Why a request with an `ifVersion` is turned down. */
+export const HAS_CHANGED =
+  'It has changed since you looked, so nothing was done. Look again before you decide';

@@ -1,8 +1,8 @@
 // How a journal is shown: as a saga's state, and as its run's search attributes.
 import type { SearchAttributeUpdatePair } from '@temporalio/common';
 import { entriesOf, isHeld, waitOf, type Journal } from './journal.js';
-import { attributes, WAITING } from './protocol.js';
-import { headline, refOf, type SagaState, type Status } from './state.js';
+import { attributes, WAITING, type Attention } from './protocol.js';
+import { codeIn, headline, refOf, type SagaState, type Status } from './state.js';
 
 export function statusOf(journal: Journal): Status {
   if (journal.blocked || entriesOf(journal).some((entry) => entry.open)) return 'needs_attention';
@@ -34,6 +34,17 @@ export function stateOf(journal: Journal): SagaState {
 export function withWorkflowOpen(state: SagaState, trouble: { since: string; lastError: string }): SagaState {
   const item = { step: 'workflow', action: state.committed ? 'do' : 'undo', ...trouble } as const;
   return { ...state, status: 'needs_attention', open: [...state.open, item] };
+}
+
+/** Undefined for a saga that needs no attention. What is open only for a hold has no cause. */
+export function attentionOf(journal: Journal): Attention | undefined {
+  const open = entriesOf(journal).filter((entry) => entry.open);
+  if (open.length === 0 && !journal.blocked) return undefined;
+  const first = open.find((entry) => !entry.open!.onlyHeld);
+  const cause = journal.blocked
+    ? ({ step: 'workflow', action: 'undo', code: 'takeover_failed' } as const)
+    : first && { step: first.step, action: first.action, code: codeIn(first.open!.lastError) };
+  return { cause, held: isHeld(journal) || undefined };
 }
 
 /** The search attributes that follow from a journal. `null` removes one. */

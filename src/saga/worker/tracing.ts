@@ -83,7 +83,12 @@ function withoutUserText(sink: WorkflowSpanSink): WorkflowSpanSink {
   return {
     ...sink,
     fn(info, spans) {
-      const { [memoFields.start]: start, [memoFields.decision]: decision, ...memo } = info.memo ?? {};
+      const {
+        [memoFields.start]: start,
+        [memoFields.decision]: decision,
+        [memoFields.attention]: _,
+        ...memo
+      } = info.memo ?? {};
       if (!(start ?? decision) || !Array.isArray(spans)) return sink.fn(info, spans);
       const cleaned = spans.map((span) =>
         span.name?.startsWith('StartActivity:')

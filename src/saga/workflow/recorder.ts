@@ -4,7 +4,7 @@ import type { Journal } from '../model/journal.js';
 import { attributes, memoFields } from '../model/protocol.js';
 import type { Ending, Receipt } from '../model/receipt.js';
 import { refOf, type StepRef } from '../model/state.js';
-import { attributesOf } from '../model/view.js';
+import { attentionOf, attributesOf } from '../model/view.js';
 import type { Rules } from './rules.js';
 
 export const now = () => new Date().toISOString();
@@ -20,15 +20,25 @@ export class Recorder {
 
   /** For a fact that history shows anyway, as an activity's event. */
   observe(fact: Fact) {
-    apply(this.journal, fact);
-    this.hasRecalled ||= fact.type === 'recalled';
-    this.updateAttributes();
+    this.take(fact, {});
   }
 
   /** For a fact that only the workflow knows. It goes into history as a change of the memo. */
   record(fact: Fact) {
-    upsertMemo({ [memoFields.decision]: fact });
-    this.observe(fact);
+    this.take(fact, { [memoFields.decision]: fact });
+  }
+
+  private take(fact: Fact, memo: Record<string, unknown>) {
+    apply(this.journal, fact);
+    this.hasRecalled ||= fact.type === 'recalled';
+    const attention = attentionOf(this.journal);
+    const isNews =
+      attention && JSON.stringify(attention) !== JSON.stringify(workflowInfo().memo?.[memoFields.attention]);
+    // Version 1 changed the memo only for a decision.
+    if (isNews && (memoFields.decision in memo || this.rules.version >= 2))
+      memo[memoFields.attention] = attention;
+    if (Object.keys(memo).length > 0) upsertMemo(memo);
+    this.updateAttributes();
   }
 
   /** Records an answer for which no worker wrote a receipt. */

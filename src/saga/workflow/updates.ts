@@ -2,7 +2,14 @@ import { ApplicationFailure, defineUpdate, setHandler, workflowInfo } from '@tem
 import { mustSettle } from '../model/attempts.js';
 import { hasDirection } from '../model/direction.js';
 import { entryId, isHeld } from '../model/journal.js';
-import { conflict, invalid, rejectCancel, rejectOutcome, rejectSignature } from '../model/operators.js';
+import {
+  conflict,
+  invalid,
+  rejectCancel,
+  rejectOutcome,
+  rejectOutdated,
+  rejectSignature,
+} from '../model/operators.js';
 import {
   MAX_EVENTS_FOR_REPEATS,
   rejections,
@@ -11,6 +18,7 @@ import {
   type Control,
   type Rejection,
   type Resolution,
+  type Signature,
 } from '../model/protocol.js';
 import { nameOf, ON_HOLD } from '../model/state.js';
 import { MAX_RESULT_BYTES, sizeOf } from '../model/values.js';
@@ -20,7 +28,7 @@ import { payloadConverter } from './sandbox.js';
 import { until } from './scopes.js';
 import { ApprovalTask, WaitTask } from './wait-tasks.js';
 
-const cancelUpdate = defineUpdate<CancelAnswer>(updates.cancel);
+const cancelUpdate = defineUpdate<CancelAnswer, [Signature?]>(updates.cancel);
 const retryUpdate = defineUpdate<void, [Control?]>(updates.retry);
 const holdUpdate = defineUpdate<void, [Control?]>(updates.hold);
 const resolveUpdate = defineUpdate<void, [Resolution]>(updates.resolve);
@@ -31,19 +39,28 @@ function reject(rejection: Rejection | false | undefined) {
   if (rejection) throw ApplicationFailure.nonRetryable(rejection.message, rejections[rejection.kind]);
 }
 
+/** A run that has yet to read its predecessors cannot tell, and leaves this to the client. */
+function checkVersion({ recorder, recall }: Pick<Parts, 'recorder' | 'recall'>, request?: Signature) {
+  reject(!recall.mayBeBehind && rejectOutdated(recorder.journal, request ?? {}));
+}
+
 /** Lets people act on the saga, through the client, Temporal's CLI or the Web UI. */
 export function handleUpdates(parts: Pick<Parts, 'rules' | 'recorder' | 'coordinator' | 'recall'>) {
   const { coordinator, recorder } = parts;
   setHandler(
     cancelUpdate,
-    async () => {
-      await coordinator.abort(cancelRequested);
+    async (request) => {
+      const by = request?.by && ` by ${request.by}${request.note ? `: ${request.note}` : ''}`;
+      await coordinator.abort({ ...cancelRequested, detail: cancelRequested.detail + (by ?? '') });
       await until(() => hasDirection(recorder.journal));
       return recorder.journal.committed ? 'committed' : 'undoing';
     },
     {
-      description: 'Undo the saga, unless it has committed. Takes no input.',
-      validator: () => reject(rejectCancel(recorder.journal)),
+      description: 'Undo the saga, unless it has committed. Optional input: { "by", "note" }.',
+      validator(request?: Signature) {
+        reject(rejectSignature(request ?? {}, { required: false }) ?? rejectCancel(recorder.journal));
+        checkVersion(parts, request);
+      },
     },
   );
   handleRetryAndHold(parts);
@@ -65,6 +82,7 @@ function handleRetryAndHold({
   function check(request?: Control) {
     reject(rejectSignature(request ?? {}, { required: false }));
     reject(!Array.isArray(request?.errors ?? []) && invalid('errors must be a list'));
+    checkVersion({ recorder, recall }, request);
     const goesForward = !hasDirection(journal) && controlled().length === 0;
     reject(
       goesForward &&
@@ -83,6 +101,8 @@ function handleRetryAndHold({
     await coordinator.checkpoint();
     // The checkpoint may have recalled a hold that the validator could not see.
     checkNotHeld(request);
+    // Another request may have passed its validator in the same workflow task.
+    reject(rejectOutdated(journal, request ?? {}));
     record('retry', request);
     for (const task of controlled()) task.retryNow();
   }
@@ -120,7 +140,12 @@ function handleRetryAndHold({
   });
 }
 
-function handleResolve({ rules, recorder, coordinator }: Pick<Parts, 'rules' | 'recorder' | 'coordinator'>) {
+function handleResolve({
+  rules,
+  recorder,
+  coordinator,
+  recall,
+}: Pick<Parts, 'rules' | 'recorder' | 'coordinator' | 'recall'>) {
   const { journal } = recorder;
 
   function taskFor({ step, item }: Resolution) {
@@ -163,6 +188,7 @@ function handleResolve({ rules, recorder, coordinator }: Pick<Parts, 'rules' | '
         'A person settled a step. Input: { "step", "by", "note" }, and "item", "outcome", "result" or "thenUndo" where needed.',
       validator(resolution) {
         reject(rejectSignature(resolution ?? {}, { required: true }));
+        checkVersion({ recorder, recall }, resolution);
         const task = taskFor(resolution);
         reject(
           sizeOf(payloadConverter(), resolution.result) > MAX_RESULT_BYTES &&

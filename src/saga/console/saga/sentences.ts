@@ -1,0 +1,119 @@
+// Where a saga stands, and what each action would do to it, in words.
+import { succeeded } from '../../model/state.js';
+import { causeInWords, clockTime, fromNow, listed, nameOf, withLocalTimes } from '../words.js';
+import type { Entry, View } from './view.js';
+
+const MAX_NAMED = 4;
+
+function named({ kind }: View, entries: Pick<Entry, 'step' | 'item' | 'action'>[]) {
+  const names = entries.slice(0, MAX_NAMED).map((entry) => nameOf(kind, entry));
+  return listed(entries.length > MAX_NAMED ? [...names, `${entries.length - MAX_NAMED} more`] : names);
+}
+
+/** The undos that would run, in their order. With no declared steps, any step may have one. */
+function undosLeft({ kind, entries }: View) {
+  const settled = new Set(
+    entries
+      .filter((entry) => entry.action === 'undo' && succeeded(entry))
+      .map(({ step, item }) => `${step} ${item}`),
+  );
+  const hasUndo = (step: string) =>
+    kind.steps.length === 0 || kind.steps.some((of) => of.step === step && of.undoLabel);
+  const tookNoEffect = (entry: Entry) =>
+    entry.outcome === 'refused' || (entry.outcome === 'resolved' && !succeeded(entry));
+  return entries
+    .filter(
+      (entry) =>
+        entry.action === 'do' &&
+        !tookNoEffect(entry) &&
+        hasUndo(entry.step) &&
+        !settled.has(`${entry.step} ${entry.item}`),
+    )
+    .map((entry) => ({ ...entry, action: 'undo' as const }))
+    .reverse();
+}
+
+function undoing(view: View) {
+  const undos = undosLeft(view);
+  return undos.length > 0 ? `${named(view, undos)} will run at once` : 'Nothing has taken effect so far';
+}
+
+export function whyUndone({ kind, state: { reason } }: View) {
+  if (!reason) return '';
+  const { step, item, code, detail } = reason;
+  if (code === 'cancel_requested') return `it was ${detail}`;
+  if (code === 'deadline') return 'it did not finish in time';
+  if (code === 'terminated') return 'its run was terminated';
+  if (!step) return `of this: ${causeInWords(reason)}`;
+  const name = nameOf(kind, { step, item, action: 'do' });
+  return code === 'outcome_unknown'
+    ? `${name} got no clear answer`
+    : `${name} was refused: ${causeInWords(reason)}`;
+}
+
+export function standingOf(view: View): { now: string; next: string } {
+  const { kind, state, entries, run, hold, commitsAt } = view;
+  const { committed, finished, reason } = state;
+  const direction = committed
+    ? `This ${kind.noun} has committed, and can no longer be cancelled.`
+    : reason
+      ? `This ${kind.noun} ${finished ? 'was' : 'is being'} undone, because ${whyUndone(view).replace(/\.$/, '')}.`
+      : `This ${kind.noun} has not committed yet.`;
+  const say = (next: string) => ({ now: direction, next });
+  const [stuck, running] = [
+    entries.filter(({ open, onlyHeld }) => open && !onlyHeld),
+    entries.filter(({ outcome }) => outcome === 'running'),
+  ];
+  const waits = running.find(({ wait }) => wait);
+
+  if (finished) return say(committed ? 'Every step is done.' : 'Nothing is left to undo.');
+  if (run?.isStopped) return say('Its run in Temporal has stopped, so nothing happens until you retry it.');
+  if (run)
+    return say('Its run cannot go on. An engineer has to remove the cause, and it then goes on by itself.');
+  if (hold) {
+    const until = state.holding ? 'A call is still running.' : 'Nothing is tried until somebody retries it.';
+    return say(
+      `${hold.by ?? 'An operator'} put it on hold ${fromNow(hold.at)}${hold.note ? ` (${hold.note})` : ''}. ${until}`,
+    );
+  }
+  if (stuck.length > 0) {
+    const goesOn = stuck.every(({ outcome }) => outcome === 'running');
+    return say(
+      `${named(view, stuck)} ${stuck.length > 1 ? 'are' : 'is'} stuck. ${goesOn ? 'Tries go on, and you can step in.' : 'It waits for you.'}`,
+    );
+  }
+  if (waits) return say(`${named(view, [waits])} waits for ${withLocalTimes(waits.wait!.detail)}.`);
+  const retried = running.find(({ nextTryAt }) => nextTryAt);
+  if (retried)
+    return say(`${named(view, [retried])} has failed, and is tried again ${fromNow(retried.nextTryAt!)}.`);
+  if (running.length > 0) return say(`${named(view, running)} ${running.length > 1 ? 'are' : 'is'} running.`);
+  if (commitsAt && !committed && !reason && Date.parse(commitsAt) > Date.now())
+    return say(`It can be cancelled until ${clockTime(commitsAt)}, and commits then.`);
+  return say('It goes on by itself.');
+}
+
+export function retryInWords(view: View) {
+  const { kind, state, entries, run, hold } = view;
+  const lifts = hold
+    ? `Ends the hold of ${hold.by ?? 'an operator'}, who may be settling it by hand right now. `
+    : '';
+  const owed = entries.filter(({ mustSettle }) => mustSettle);
+  const undecided = owed.filter(({ needsOutcome }) => needsOutcome);
+  if (state.committed || undecided.length > 0)
+    return `${lifts}${owed.length > 0 ? `Tries ${named(view, owed)} again now.` : `Finishes the ${kind.noun}.`}${run && !state.committed ? ` The ${kind.noun} may then be undone.` : ''}`;
+  if (run?.isStopped || hold) return `${lifts}Undoes the ${kind.noun}. ${undoing(view)}.`;
+  return `Tries ${named(view, owed)} again now.`;
+}
+
+export const cancelInWords = (view: View) =>
+  `Undoes the whole ${view.kind.noun}, for good. ${undoing(view)}.`;
+
+/** What each answer to "did it take effect?" leads to. */
+export function outcomesInWords({ kind, state }: View, entry: Entry) {
+  const done = entry.isPivot
+    ? `The ${kind.noun} then commits.`
+    : state.reason
+      ? `It is then undone, with the rest of the ${kind.noun}.`
+      : `The ${kind.noun} then goes on.`;
+  return { done, refused: `The ${kind.noun}’s earlier steps are then undone.` };
+}

@@ -1,0 +1,101 @@
+// Settling by hand: hold, wait until no call is running, do the work, and record it.
+import { succeeded } from '../../model/state.js';
+import { Offer, SignedForm, type Signed } from '../signed-form.js';
+import { Button } from '../ui.js';
+import { nameOf } from '../words.js';
+import { Choice, ResultField, resultIn } from './fields.js';
+import { outcomesInWords } from './sentences.js';
+import type { TodoProps } from './todos.js';
+import { useShown } from './view.js';
+
+export function Settle({ entry, isSettling, setSettling }: TodoProps) {
+  const { view, send } = useShown();
+  const { kind, state, hold, about } = view;
+  const { step, item, action, needsOutcome } = entry;
+  const name = nameOf(kind, entry);
+  const stop = () => setSettling(false);
+  const notice = (text: string) => (
+    <div class="signed">
+      <p role="alert">
+        <strong>{text}</strong>
+      </p>
+      <div class="buttons">
+        <Button onClick={stop}>Understood</Button>
+      </div>
+    </div>
+  );
+
+  async function begin(signed: Signed) {
+    if (!hold) await send('hold', signed);
+    setSettling(true);
+  }
+  async function record(signed: Signed, { outcome, result }: Record<string, string>) {
+    await send('resolve', {
+      ...signed,
+      step,
+      item,
+      outcome,
+      result: resultIn(result),
+      thenUndo: state.reason && true,
+    });
+    stop();
+  }
+
+  if (!isSettling) {
+    const first = hold
+      ? `${hold.by ?? 'An operator'} has it on hold, so make sure that only one of you does this.`
+      : `First puts the ${kind.noun} on hold, so that nothing is done twice.`;
+    return (
+      <Offer
+        key="begin"
+        label="Settle by hand"
+        says={`${first} You then do the work yourself, and record it.`}
+        submit={hold ? 'Go on' : 'Hold, and go on'}
+        onSubmit={begin}
+      />
+    );
+  }
+  if (!entry.mustSettle) {
+    const by = entry.interventions?.findLast(({ action }) => action === 'resolve')?.by;
+    return notice(
+      `${name} ${by ? `was settled by ${by}` : succeeded(entry) ? 'went through by itself' : 'was refused'} meanwhile. Do not do it by hand. If you have, it was done twice.`,
+    );
+  }
+  if (!hold)
+    return notice(`Somebody has ended the hold, so ${name} is being tried again. Do nothing by hand now.`);
+  if (!state.held)
+    return (
+      <p class="signed" role="status">
+        A call is still running. Do nothing by hand until it has ended…
+      </p>
+    );
+
+  const whose = [about.who, about.amount].filter(Boolean).join(', ');
+  const { done, refused } = outcomesInWords(view, entry);
+  const task = needsOutcome
+    ? `Find out at the provider whether ${name} took effect`
+    : `Check at the provider that ${name} has not happened, and then do it yourself`;
+  return (
+    <SignedForm
+      key="record"
+      says={
+        <p>
+          <strong>No call is running.</strong> {task}
+          {whose && ` (${whose})`}. Once you record it, it is never tried again.
+        </p>
+      }
+      noteLabel={needsOutcome ? 'What you found' : 'What you did'}
+      submit="Record it"
+      onSubmit={record}
+      onClose={stop}
+    >
+      {needsOutcome && (
+        <Choice
+          question="Did it take effect?"
+          answers={{ done: ['It took effect', done], refused: ['It did not take effect', refused] }}
+        />
+      )}
+      {action === 'do' && <ResultField />}
+    </SignedForm>
+  );
+}

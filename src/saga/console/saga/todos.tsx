@@ -1,0 +1,126 @@
+import { useState } from 'preact/hooks';
+import { useAction } from '../hooks.js';
+import { linkTo, useSession } from '../session.js';
+import { Ago, Button, Failure } from '../ui.js';
+import { capitalized, causeInWords, labelOf, lastErrorInWords, withLocalTimes } from '../words.js';
+import { Decide } from './decide.js';
+import { Settle } from './settle.js';
+import { useShown, type Entry } from './view.js';
+
+const MAX_SHOWN = 20;
+
+const isTodo = ({ open, wait, mustSettle, error }: Entry) => open ?? wait ?? (mustSettle && error);
+
+/** A card for each step that is stuck, failing or waiting. Each has its own form, so none can take another's answer. */
+export function Todos() {
+  const { view } = useShown();
+  const { run, entries } = view;
+  // One that a clerk is settling stays when it gets settled otherwise, to tell them so.
+  const [settling, setSettling] = useState<string[]>([]);
+  const todos = entries.filter((entry) => isTodo(entry) || settling.includes(entry.key));
+  return (
+    <>
+      {run && (
+        <section class="card todo urgent" aria-label="Its run">
+          <h2>
+            Its run {run.isStopped ? 'stopped' : 'stalled'} <Ago time={run.since} />
+          </h2>
+          <p>{lastErrorInWords(run.lastError)}</p>
+        </section>
+      )}
+      {todos.slice(0, MAX_SHOWN).map((entry) => (
+        <Todo
+          key={entry.key}
+          entry={entry}
+          isSettling={settling.includes(entry.key)}
+          setSettling={(isOn) =>
+            setSettling((keys) => [...keys.filter((key) => key !== entry.key), ...(isOn ? [entry.key] : [])])
+          }
+        />
+      ))}
+      {todos.length > MAX_SHOWN && (
+        <p class="quiet">{todos.length - MAX_SHOWN} more follow once these are settled.</p>
+      )}
+    </>
+  );
+}
+
+export interface TodoProps {
+  entry: Entry;
+  isSettling: boolean;
+  setSettling(isOn: boolean): void;
+}
+
+function Todo(props: TodoProps) {
+  const { info, kind } = useSession();
+  const { entry, isSettling } = props;
+  const { open, wait, error, nextTryAt, onlyHeld, mustSettle, step } = entry;
+  const isDecision = wait?.kind === 'approval' || wait?.kind === 'event';
+  const maySettle = isSettling || (mustSettle && !isDecision && (step !== '(parent)' || (open && !onlyHeld)));
+  const title = capitalized(labelOf(kind, entry));
+  const how = open
+    ? onlyHeld
+      ? 'is on hold'
+      : 'is stuck'
+    : wait
+      ? 'is waiting'
+      : mustSettle
+        ? 'is failing'
+        : 'is settled';
+  return (
+    <section class={`card todo ${open && !onlyHeld ? 'urgent' : ''}`} aria-label={title}>
+      <div class="heading">
+        <h2>
+          {title} {how}
+        </h2>
+        {(open ?? wait) && (
+          <span class="quiet">
+            began <Ago time={(open ?? wait)!.since} />
+          </span>
+        )}
+      </div>
+      {wait && <p>For {withLocalTimes(wait.detail)}.</p>}
+      {open && !onlyHeld ? (
+        <p>{withLocalTimes(lastErrorInWords(open.lastError))}</p>
+      ) : (
+        mustSettle && error && <p>{causeInWords(error)}</p>
+      )}
+      {nextTryAt && (
+        <p class="quiet">
+          The next {wait ? 'check' : 'try'} is <Ago time={nextTryAt} />.
+        </p>
+      )}
+      {entry.childId && <ChildLink entry={entry} />}
+      {wait?.kind === 'pending' && <AskAgain entry={entry} />}
+      {info.role === 'operator' && isDecision && <Decide entry={entry} />}
+      {info.role === 'operator' && maySettle && <Settle {...props} />}
+    </section>
+  );
+}
+
+export function ChildLink({ entry: { step, childId } }: { entry: Entry }) {
+  const { info, kind } = useSession();
+  const type = kind.steps.find((declared) => declared.step === step)?.child;
+  const child = info.sagas.find(({ workflowType }) => workflowType === type);
+  return child ? (
+    <p>
+      <a href={linkTo(child, childId)}>Open the {child.noun}</a>
+    </p>
+  ) : null;
+}
+
+function AskAgain({ entry: { step, item } }: { entry: Entry }) {
+  const { send } = useShown();
+  const { run, isBusy, error } = useAction();
+  return (
+    <>
+      <div class="offer">
+        <Button isBusy={isBusy} onClick={() => void run(() => send('deliver', { step, item }))}>
+          Ask again now
+        </Button>
+        <p>Only asks how it stands. Nothing happens twice.</p>
+      </div>
+      <Failure message={error} />
+    </>
+  );
+}

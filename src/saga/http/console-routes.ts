@@ -1,0 +1,95 @@
+// What only the console asks for. These routes are no part of the API, and may change with it.
+import { randomBytes } from 'node:crypto';
+import type { Client } from '@temporalio/client';
+import { z } from 'zod';
+import type { About } from '../client/definition.js';
+import type { SagaDetails } from '../history/details.js';
+import { groupKeyOf, Overview, Pace } from './overview.js';
+import { Problem } from './problems.js';
+import type { Route } from './route.js';
+import { idInPath, type SagaRow } from './schemas.js';
+import type { ServedSaga } from './served-saga.js';
+
+export interface SagaPage extends Omit<SagaDetails, 'args'> {
+  id: string;
+  input: unknown;
+  about: About;
+}
+
+const [MAX_FOUND, SEARCHED] = [50, 1000];
+const text = z.object({ text: z.string().trim().normalize().min(1).max(1000) });
+
+export function consoleRoutes(served: ServedSaga[], client: Client): Route[] {
+  const pace = new Pace(client);
+  return served.flatMap((saga) => {
+    const overview = new Overview(saga, pace);
+    const route = (
+      method: Route['method'],
+      name: string,
+      answer: (query: unknown) => Promise<unknown>,
+    ): Route => ({
+      method,
+      path: `/console/data${saga.definition.path}/${name}`,
+      operationId: name,
+      summary: name,
+      role: method === 'get' ? 'client' : 'operator',
+      answers: {},
+      handle: async ({ query }, response) =>
+        response.set('cache-control', 'no-store').json(await answer(query)),
+    });
+    return [
+      route('get', 'overview', () => overview.read()),
+      route('get', 'page', (query) => pageOf(saga, idInPath.parse(query).id)),
+      route('get', 'search', (query) => search(saga, overview, text.parse(query).text)),
+      route('get', 'group', async (query) => {
+        const { key } = z.object({ key: z.string() }).parse(query);
+        return (await overview.needingAttention()).filter((row) => groupKeyOf(row) === key);
+      }),
+      route('post', 'trial', (query) => startTrial(saga, text.parse(query).text)),
+    ];
+  });
+}
+
+async function pageOf(saga: ServedSaga, id: string): Promise<SagaPage> {
+  const { args, ...details } = await saga.describe(id);
+  return { ...details, id, input: args[0], about: aboutOf(saga, args[0]) };
+}
+
+/** A saga that Temporal's own tools started may have any input, and must open all the same. */
+function aboutOf({ definition }: ServedSaga, input: unknown): About {
+  try {
+    return definition.about?.(input) ?? {};
+  } catch {
+    return {};
+  }
+}
+
+/** Temporal finds an id only by its start. Any other part is looked for among the newest, and those that need attention. */
+async function search(saga: ServedSaga, overview: Overview, part: string): Promise<SagaRow[]> {
+  const { sagaIdOf, idOf } = saga.definition;
+  const wanted = idOf(part);
+  const [byStart, newest, stuck] = await Promise.all([
+    saga.list({ idPrefix: sagaIdOf(wanted), limit: MAX_FOUND }),
+    saga.list({ limit: SEARCHED }),
+    overview.needingAttention(),
+  ]);
+  const others = [...newest.rows, ...stuck].filter(({ id }) =>
+    id.toLowerCase().includes(wanted.toLowerCase()),
+  );
+  const found = new Map<string, SagaRow>();
+  for (const row of [...byStart.rows, ...others]) if (!found.has(row.id)) found.set(row.id, row);
+  // An old id with many newer ones that begin like it would otherwise be missed.
+  if (!found.has(wanted) && byStart.next) {
+    const exact = await saga.describe(wanted).catch(() => undefined);
+    if (exact) found.set(wanted, { id: wanted, status: exact.state.status, startedAt: exact.startedAt! });
+  }
+  return [...found.values()].sort((a, b) => a.id.length - b.id.length).slice(0, MAX_FOUND);
+}
+
+async function startTrial(saga: ServedSaga, title: string) {
+  const { trials, canStart } = saga.definition;
+  const trial = canStart && trials?.find((trial) => trial.title === title);
+  if (!trial) throw new Problem(404, 'There is no such trial');
+  const { state } = await saga.place(await trial.input(`trial-${randomBytes(3).toString('hex')}`), 0);
+  return { id: state.id };
+}
