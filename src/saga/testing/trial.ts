@@ -2,7 +2,7 @@ import { randomUUID } from 'node:crypto';
 import { Client } from '@temporalio/client';
 import { NativeConnection } from '@temporalio/worker';
 import { startTemporal } from '../app/server/temporal-server.js';
-import { SagaClient } from '../client/saga-client.js';
+import { SagaClient, type StartOptions } from '../client/saga-client.js';
 import { partsOf } from '../model/call.js';
 import type { Policy } from '../model/policy.js';
 import type { SagaState } from '../model/state.js';
@@ -18,6 +18,8 @@ export interface SagaSetUp extends Code, Outside {
   idPrefix?: string;
   /** Default: two tries, 10 ms apart, and no cancel window. */
   policy?: Partial<Policy>;
+  /** What each saga is started with, such as a memo that its workflow reads. */
+  startOptions?: StartOptions;
   /** A running server to use. Default: one is started. */
   address?: string;
 }
@@ -78,7 +80,7 @@ export async function withTrials<T>(
     const late = schedule.faults.find(({ kind }) => kind === 'deadline');
     const args = await saga.inputs[schedule.input ?? 0]!(id);
     sabotage.deadlineAt = Date.now() + deadlineMs;
-    await sagasWith(late && { deadlineMs }).start(id, args);
+    await sagasWith(late && { deadlineMs }).start(id, args, saga.startOptions);
 
     const attendant = new Attendant(client, sabotage, saga);
     const isAtRest = await attendant.untilAtRest();
