@@ -29,9 +29,8 @@ export function rejectionIn(error: unknown): Cause | undefined {
   return isRejection ? causeOf(error as StripeError, 'invalid_request') : undefined;
 }
 
-/** Stripe repeats a 500 for as long as it remembers the request's key. */
+/** Stripe repeats a failure, even a 500, for as long as it remembers the request's key. */
 export const isStoredFailure = (error: unknown) =>
-  ((error as StripeError).statusCode ?? 0) >= 500 &&
   (error as StripeError).headers?.['idempotent-replayed'] === 'true';
 
 /** A failure that says only what is safe to keep in history and in logs. */

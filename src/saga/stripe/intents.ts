@@ -2,7 +2,7 @@
 import type Stripe from 'stripe';
 import { NeedsPerson, Pending, Refusal } from '../model/errors.js';
 import type { Cause } from '../model/state.js';
-import { causeOf, isKeyConflict, isStoredFailure, rejectionIn } from './failures.js';
+import { causeOf, isKeyConflict, rejectionIn } from './failures.js';
 import { idOf, metadataFor } from './metadata.js';
 import type { Intent, Payment } from './payment.js';
 import type { Requests } from './requests.js';
@@ -49,10 +49,7 @@ export async function createIntent(requests: Requests, payment: Payment, { retur
       options,
     );
   try {
-    const intent = await create(requests.once('create')).catch((error: unknown) =>
-      isStoredFailure(error) ? create(requests.afresh('create')) : Promise.reject(error),
-    );
-    return summaryOf(requests.own(intent));
+    return summaryOf(requests.own(await requests.create('create', create)));
   } catch (error) {
     if (isKeyConflict(error))
       throw new NeedsPerson(
@@ -99,10 +96,20 @@ async function refuse(requests: Requests, intent: Stripe.PaymentIntent, rejectio
   const { code, detail } = intent.last_payment_error
     ? causeOf(intent.last_payment_error, 'payment_failed')
     : (rejection ?? causeOfEnd(intent));
-  const { status } =
-    intent.status === 'canceled' ? intent : (await requests.change('cancel', intent.id)).intent;
+  const { status } = intent.status === 'canceled' ? intent : await cancel(requests, intent.id);
   if (status === 'canceled') throw new Refusal(code, detail);
   throw new Error(`${intent.id} became ${status} before it could be cancelled`);
+}
+
+/** A cancel clears the intent's last error, so after a lost reply the next try could not say why it was refused. */
+async function cancel(requests: Requests, id: string) {
+  try {
+    return (await requests.change('cancel', id)).intent;
+  } catch (error) {
+    const intent = await requests.read(id).catch(() => undefined);
+    if (intent?.status === 'canceled') return intent;
+    throw error;
+  }
 }
 
 function causeOfEnd({ id, cancellation_reason: reason }: Stripe.PaymentIntent): Cause {

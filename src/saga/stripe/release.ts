@@ -14,6 +14,17 @@ export const hasFailed = ({ status }: Stripe.Refund) => status === 'failed' || s
 export const describeFailed = ({ id, failure_reason: reason }: Stripe.Refund) =>
   `the refund ${id} has failed (${reason ?? 'no reason given'}), so the buyer is still owed the money`;
 
+/** What has been neither refunded nor is on its way back. */
+export const owed = (intent: Stripe.PaymentIntent, refunds: Stripe.Refund[]) =>
+  refunds.reduce(
+    (rest, refund) => (hasFailed(refund) ? rest : rest - refund.amount),
+    intent.amount_received ?? intent.amount,
+  );
+
+/** The list also has what a clerk refunded in Stripe's dashboard. */
+export const refundsOf = (stripe: Stripe, id: string, options: Stripe.RequestOptions) =>
+  stripe.refunds.list({ payment_intent: id, limit: 100 }, options).autoPagingToArray({ limit: 1000 });
+
 export async function release(requests: Requests, { id }: Intent): Promise<Intent & { refund?: string }> {
   const before = await requests.read(id);
   const isOver = before.status === 'canceled' || before.status === 'succeeded';
@@ -27,17 +38,12 @@ export async function release(requests: Requests, { id }: Intent): Promise<Inten
 
 async function refund(requests: Requests, intent: Stripe.PaymentIntent) {
   const { id } = intent;
-  const list = () => requests.stripe.refunds.list({ payment_intent: id, limit: 100 }, requests.options);
-  // The list also has what a clerk refunded in Stripe's dashboard.
-  const refunds = await list().autoPagingToArray({ limit: 1000 });
-  const sum = (some: Stripe.Refund[]) => some.reduce((total, { amount }) => total + amount, 0);
-  const taken = intent.amount_received ?? intent.amount;
-
-  if (sum(refunds.filter((refund) => !hasFailed(refund))) < taken && !refunds.some(hasFailed))
+  const refunds = await refundsOf(requests.stripe, id, requests.options);
+  if (owed(intent, refunds) > 0 && !refunds.some(hasFailed))
     refunds.unshift(await createRefund(requests, id, refunds.length));
   const [standing, failed] = [refunds.filter((refund) => !hasFailed(refund)), refunds.find(hasFailed)];
   // Another refund to the same method would fail too, so a person finds another way.
-  if (failed && sum(standing) < taken) throw new NeedsPerson('refund_failed', describeFailed(failed));
+  if (failed && owed(intent, refunds) > 0) throw new NeedsPerson('refund_failed', describeFailed(failed));
 
   const open = standing.find(({ status }) => status !== 'succeeded');
   const result = { id, status: open ? 'refunding' : 'refunded', refund: (open ?? standing[0])?.id };
@@ -56,9 +62,8 @@ async function createRefund(requests: Requests, id: string, earlier: number) {
     saga_task_queue: taskQueue,
   };
   try {
-    return await requests.stripe.refunds.create(
-      { payment_intent: id, metadata },
-      requests.once(`refund:${id}:${earlier}`),
+    return await requests.create(`refund:${id}:${earlier}`, (options) =>
+      requests.stripe.refunds.create({ payment_intent: id, metadata }, options),
     );
   } catch (error) {
     const rejection = rejectionIn(error);

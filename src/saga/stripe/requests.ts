@@ -2,7 +2,7 @@ import { createHash, randomUUID } from 'node:crypto';
 import type Stripe from 'stripe';
 import type { Call } from '../model/call.js';
 import { NeedsPerson } from '../model/errors.js';
-import { rejectionIn } from './failures.js';
+import { isStoredFailure, rejectionIn } from './failures.js';
 import { ownerOf } from './metadata.js';
 
 /** Stripe takes 255, and a suffix is added. */
@@ -28,15 +28,22 @@ export class Requests {
   }
 
   /** Options with a key that is the same on every try. */
-  once(purpose: string): Stripe.RequestOptions {
+  private once(purpose: string): Stripe.RequestOptions {
     const { key } = this.call;
     const start = key.length > MAX_KEY_CHARS ? createHash('sha256').update(key).digest('hex') : key;
     return { ...this.options, idempotencyKey: `${start}:${purpose}` };
   }
 
   /** Options with a new key, for a request that the intent's own status keeps from acting twice. */
-  afresh(purpose: string) {
+  private afresh(purpose: string) {
     return this.once(`${purpose}:${randomUUID()}`);
+  }
+
+  /** Sends under the same key on every try, unless all that Stripe has for that key is an old failure. */
+  create<Created>(purpose: string, send: (options: Stripe.RequestOptions) => Promise<Created>) {
+    return send(this.once(purpose)).catch((error: unknown) =>
+      isStoredFailure(error) ? send(this.afresh(purpose)) : Promise.reject(error),
+    );
   }
 
   async read(id: string) {

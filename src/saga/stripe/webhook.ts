@@ -1,5 +1,6 @@
 // An event may be late, double or out of order, so it is only ever a reason to ask Stripe again.
 import type { Client } from '@temporalio/client';
+import { ApplicationFailure } from '@temporalio/common';
 import express, { type RequestHandler } from 'express';
 import type Stripe from 'stripe';
 import { raiseAlert } from '../client/alert.js';
@@ -14,7 +15,7 @@ import { entriesOf, entryOf, verdictOf, type Entry } from '../model/journal.js';
 import { failureOf } from './failures.js';
 import { idOf, ownerOf } from './metadata.js';
 import type { Intent } from './payment.js';
-import { describeFailed, hasFailed } from './release.js';
+import { describeFailed, hasFailed, owed, refundsOf } from './release.js';
 
 export interface StripeWebhookOptions {
   stripe: Stripe;
@@ -61,9 +62,12 @@ async function heed({ type, data }: Stripe.Event, options: StripeWebhookOptions)
   const unsettled = entries.filter((entry) => !verdictOf(entry));
   for (const entry of unsettled) await nudge(options.client, run!, entry);
 
-  // An undo that is still open finds the failure itself, and one that was resolved is a person's business.
-  const isKnown = entries.some(({ action, outcome }) => action === 'undo' && outcome !== 'done');
-  if (object.object === 'refund' && hasFailed(object) && !isKnown) await alertIfFailed(object.id, options);
+  if (object.object !== 'refund' || !hasFailed(object)) return;
+  const undo = entries.find(({ action }) => action === 'undo');
+  if (!undo || undo.outcome === 'done') return alertIfFailed(object.id, options);
+  // An open undo may have read the refund just before it failed, and be about to end well.
+  if (!verdictOf(undo) && undo.error?.code !== 'refund_failed')
+    throw ApplicationFailure.retryable('The undo has yet to see that its refund has failed', 'undo_running');
 }
 
 function entriesAbout({ journal }: RunHistory, intentId?: string): Entry[] {
@@ -73,10 +77,14 @@ function entriesAbout({ journal }: RunHistory, intentId?: string): Entry[] {
 
 /** A refund can fail weeks after it has succeeded, when its saga has long ended. */
 async function alertIfFailed(refundId: string, { stripe, client }: StripeWebhookOptions) {
-  const refund = await stripe.refunds.retrieve(refundId, {}, { timeout: TIMEOUT_MS, maxNetworkRetries: 0 });
+  const oneTry = { timeout: TIMEOUT_MS, maxNetworkRetries: 0 };
+  const refund = await stripe.refunds.retrieve(refundId, {}, oneTry);
   const { saga_workflow_type: workflowType, saga_task_queue: taskQueue } = refund.metadata ?? {};
   const owner = ownerOf(refund);
   if (!owner || !workflowType || !taskQueue || !hasFailed(refund)) return;
+  const intent = await stripe.paymentIntents.retrieve(idOf(refund.payment_intent)!, {}, oneTry);
+  // A person may have refunded it again since.
+  if (owed(intent, await refundsOf(stripe, intent.id, oneTry)) <= 0) return;
   const { sagaId, item } = owner;
   const lastError = `refund_failed: ${describeFailed(refund)}`;
   const open = [
