@@ -80,6 +80,12 @@ export const orderSchema = z
         )
         .meta({ description: "A payment provider's token.", example: 'pm_ok' }),
     ),
+    paymentCustomer: optional(
+      text(255).meta({
+        description: 'For Stripe: the customer who has saved that method.',
+        example: 'cus_1',
+      }),
+    ),
     payment: optional(
       word('external').meta({ description: '`external`: paid some other way, so not charged.' }),
     ),

@@ -11,5 +11,6 @@ export const paymentOf = (order: Order): Payment => ({
   amount: stripeAmountOf(order),
   currency: order.currency,
   paymentMethod: order.paymentMethod!,
-  params: { metadata: { order_id: String(order.id) } },
+  // Stripe checks that a saved method is this customer's, so it is never taken from the method itself.
+  params: { customer: order.paymentCustomer, metadata: { order_id: String(order.id) } },
 });

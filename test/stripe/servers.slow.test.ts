@@ -41,7 +41,13 @@ test.runIf(needs('stripe-mock, which Go builds', stripeMock))(
       await Promise.all([{}, { STRIPE_RETURN_URL: 'https://shop.example/return' }].map(recordRequests))
     ).flat();
     expect(new Set(calls.map(({ kind }) => kind))).toEqual(new Set(Object.values(kinds)));
-    for (const optional of ['return_url=', 'customer=', 'starting_after=', 'created[gte]='])
+    for (const optional of [
+      'return_url=',
+      'use_stripe_sdk=',
+      'customer=',
+      'starting_after=',
+      'created[gte]=',
+    ])
       expect(calls.map(({ path, body }) => decodeURIComponent(path + body)).join()).toContain(optional);
 
     async function replay({ method, path, headers, body }) {

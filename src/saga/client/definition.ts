@@ -33,6 +33,8 @@ export interface KeyedEntry {
   action: 'do' | 'undo';
   /** When it was made. Without this, an expired saga cannot be told from a lost one. */
   at?: string | Date;
+  /** That of the `Call`. With it, a cancelled saga is not blamed for an earlier one of the same id. */
+  sagaStartedAt?: string;
 }
 
 /** It may leave out what was entered before `since`. */

@@ -1,10 +1,16 @@
 import type { Client } from '@temporalio/client';
 import pMap from 'p-map';
+import type { SagaDetails } from '../history/details.js';
 import { grpcCodeOf, orIfNotFound } from '../history/errors.js';
 import { keyOf, partsOf } from '../model/call.js';
 import { SetupError } from '../model/setup-error.js';
-import type { SagaState } from '../model/state.js';
-import { withNames, type ListBooks, type NamedSaga, type SagaDefinition } from './definition.js';
+import {
+  withNames,
+  type KeyedEntry,
+  type ListBooks,
+  type NamedSaga,
+  type SagaDefinition,
+} from './definition.js';
 import { retentionMs } from './namespace.js';
 import { SagaClient } from './saga-client.js';
 
@@ -39,6 +45,7 @@ export interface ReconcileOptions {
 /** All that reconciliation needs of a finished saga, small enough to keep for each. */
 interface Expected {
   confirmed: boolean;
+  sagaStartedAt?: string;
   done: Set<string>;
   byHand: Set<string>;
 }
@@ -72,6 +79,17 @@ export async function reconcile(
     double: 'an effect, or its undo, happened more than once',
   };
 
+  // To report it as standing would invite a refund. For a confirmed saga it is a double all the same.
+  function isOfEarlierSaga({ key, sagaStartedAt }: KeyedEntry) {
+    const expected = finished.get(partsOf(key)!.sagaId);
+    return (
+      !!sagaStartedAt &&
+      !!expected?.sagaStartedAt &&
+      !expected.confirmed &&
+      sagaStartedAt < expected.sagaStartedAt
+    );
+  }
+
   const unchecked: string[] = [];
   for (const { service, steps, entries } of sources) {
     const isOurs = (key: string) => {
@@ -82,7 +100,7 @@ export async function reconcile(
         (parts.sagaId.startsWith(saga.idPrefix) || finished.has(parts.sagaId))
       );
     };
-    const { counts, strangeKey } = await tally(service, () => entries({ since }), isOurs);
+    const { counts, strangeKey } = await tally(service, () => entries({ since }), isOurs, isOfEarlierSaga);
     progress(counts ? `Read the books of ${service}` : `${service} lists no books`);
     if (!counts) {
       unchecked.push(service);
@@ -148,8 +166,8 @@ async function readSagas(sagas: SagaClient, saga: NamedSaga, { since, progress }
     sagas.all(),
     async ({ id, startedAt }, index) => {
       if (since && new Date(startedAt) < since) return older.add(id);
-      const state = await sagas
-        .state(id)
+      const details = await sagas
+        .describe(id)
         .catch(orIfNotFound(undefined))
         .catch((error: Error) => {
           if (grpcCodeOf(error) !== undefined) throw error;
@@ -159,7 +177,7 @@ async function readSagas(sagas: SagaClient, saga: NamedSaga, { since, progress }
             detail: `its history cannot be read: ${error.message}`,
           });
         });
-      if (state?.finished) finished.set(id, expectedBy(id, state));
+      if (details?.state.finished) finished.set(id, expectedBy(details));
       else skipped.add(id);
       if ((index + 1) % 500 === 0) progress?.(`Read ${index + 1} sagas`);
     },
@@ -169,10 +187,11 @@ async function readSagas(sagas: SagaClient, saga: NamedSaga, { since, progress }
   return { finished, skipped, older, findings };
 }
 
-function expectedBy(sagaId: string, { committed, log }: SagaState): Expected {
+function expectedBy({ sagaId, sagaStartedAt, state: { committed, log } }: SagaDetails): Expected {
   const keys = (entries: typeof log) => new Set(entries.map(({ step, item }) => keyOf(sagaId, step, item)));
   return {
     confirmed: committed,
+    sagaStartedAt,
     done: keys(log.filter(({ action, outcome }) => action === 'do' && outcome === 'done')),
     byHand: keys(log.filter(({ outcome }) => outcome === 'resolved')),
   };
@@ -197,11 +216,13 @@ async function tally(
   const counts = new Map<string, Count>();
   let strangeKey: string | undefined;
   try {
-    for await (const { key, action, at = NaN } of await entries()) {
+    for await (const entry of await entries()) {
+      const { key, action, at = NaN } = entry;
       if (!isOurs(key)) {
         strangeKey ??= String(key);
         continue;
       }
+      if (isLeftOut(entry)) continue;
       if (action !== 'do' && action !== 'undo')
         throw new Error(`the action of ${key} is neither do nor undo`);
       const count = counts.get(key) ?? { ...NO_ENTRIES };

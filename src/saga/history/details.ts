@@ -32,6 +32,8 @@ export interface SagaDetails<Args = unknown[]> {
   /** Pass it as `ifVersion`, and an action is turned down if the saga has changed meanwhile. */
   version: string;
   startedAt?: string;
+  /** See `Call`. */
+  sagaStartedAt?: string;
   /** When it committed, or began to be undone. */
   decidedAt?: string;
   /** When its cancel window ends. */
@@ -55,6 +57,7 @@ export async function detailsOf(client: Client, run: RunHistory): Promise<SagaDe
     args: journal.firstArgs?.map((arg) => unpack(payloadConverter, arg)) ?? run.args,
     version,
     startedAt,
+    sagaStartedAt: journal.sagaStartedAt,
     decidedAt: run.decidedAt,
     commitsAt: windowMs && startedAt ? new Date(Date.parse(startedAt) + windowMs).toISOString() : undefined,
     hold: isHeld(journal) && !journal.finished ? journal.control : undefined,

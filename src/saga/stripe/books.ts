@@ -34,7 +34,11 @@ async function* entriesAt(stripe: Stripe, since?: Date): AsyncGenerator<KeyedEnt
     const isGivenBack =
       isTaken && (refunded.get(intent.id) ?? 0) >= (intent.amount_received ?? intent.amount);
     for (const step of steps) {
-      const entry = { key: keyOf(owner.sagaId, step, owner.item), at: new Date(intent.created * 1000) };
+      const entry = {
+        key: keyOf(owner.sagaId, step, owner.item),
+        at: new Date(intent.created * 1000),
+        sagaStartedAt: owner.sagaStartedAt,
+      };
       yield { ...entry, action: 'do' };
       if (isGivenBack) yield { ...entry, action: 'undo' };
     }

@@ -42,6 +42,6 @@ export function failureOf(error: unknown): ApplicationFailure {
     : '';
   return ApplicationFailure.retryable(
     `Stripe: ${withoutSecrets(message)}${hint}`,
-    statusCode ? `http_${statusCode}` : 'no_answer',
+    statusCode ? `http_${statusCode}` : (error as StripeError).type ? 'no_answer' : 'unsettled',
   );
 }

@@ -3,7 +3,7 @@ import type Stripe from 'stripe';
 import { NeedsPerson, Pending, Refusal } from '../model/errors.js';
 import type { Cause } from '../model/state.js';
 import { causeOf, isKeyConflict, rejectionIn } from './failures.js';
-import { idOf, metadataFor } from './metadata.js';
+import { alertMetadata, metadataFor } from './metadata.js';
 import type { Intent, Payment } from './payment.js';
 import type { Requests } from './requests.js';
 import { checkAgainMs, msPending } from './waits.js';
@@ -21,6 +21,13 @@ const HOLDABLE = new Set(
   payco paypal revolut_pay samsung_pay satispay scalapay sequra sunbit`.split(/\s+/),
 );
 
+/** A voucher stays payable until it expires, and has no refund, so a saga could not undo it. */
+const IRREVERSIBLE: string[] = ['boleto', 'oxxo'];
+
+/** What a buyer does at a shop or a bank within days, and Stripe ends when it expires. */
+const SLOW_ACTION =
+  /^(display_bank_transfer_instructions|verify_with_microdeposits|(konbini|multibanco)_display_details)$/;
+
 export const summaryOf = ({ id, status }: Stripe.PaymentIntent): Intent => ({ id, status });
 
 /** An intent that is never confirmed holds no money, so a late or a second one does no harm. */
@@ -30,10 +37,11 @@ export async function createIntent(requests: Requests, payment: Payment, { retur
   const method = await requests.stripe.paymentMethods
     .retrieve(paymentMethod, {}, requests.options)
     .catch((error: unknown) => (rejectionIn(error) ? undefined : Promise.reject(error)));
+  if (method && IRREVERSIBLE.includes(method.type))
+    throw new Refusal('payment_method_not_supported', `${method.type} can be neither cancelled nor refunded`);
   const create = (options: Stripe.RequestOptions) =>
     requests.stripe.paymentIntents.create(
       {
-        customer: idOf(method?.customer),
         automatic_payment_methods: { enabled: true, allow_redirects: returnUrl ? 'always' : 'never' },
         ...params,
         amount,
@@ -43,6 +51,7 @@ export async function createIntent(requests: Requests, payment: Payment, { retur
         metadata: {
           ...params?.metadata,
           ...metadataFor(requests.call),
+          ...alertMetadata(),
           ...(captureNow && { saga_capture_now: 'yes' }),
         },
       },
@@ -66,15 +75,14 @@ export async function authorize(requests: Requests, { id }: Intent, options: Str
   const before = await requests.read(id);
   const { intent, rejection } =
     before.status === 'requires_confirmation'
-      ? await requests.change('confirm', id, { return_url: returnUrl })
+      ? await requests.change('confirm', id, returnUrl ? { return_url: returnUrl, use_stripe_sdk: true } : {})
       : { intent: before };
   if (intent.status === 'requires_capture' || intent.status === 'succeeded') return summaryOf(intent);
   if (intent.status === 'processing') throw waitingFor(`the bank to settle ${id}`, intent, requests);
   if (intent.status !== 'requires_action') return refuse(requests, intent, rejection);
 
-  // A voucher or a bank transfer may take days, and Stripe ends it when it expires.
-  const isOnScreen = /^(use_stripe_sdk|redirect_to_url)$/.test(intent.next_action?.type ?? '');
-  const leftMs = isOnScreen ? authenticateWithinMs - msPending(requests.call) : Infinity;
+  const isSlow = SLOW_ACTION.test(intent.next_action?.type ?? '');
+  const leftMs = isSlow ? Infinity : authenticateWithinMs - msPending(requests.call);
   if (leftMs > 0) throw waitingFor(`the buyer to complete ${id}`, intent, requests, leftMs);
   return refuse(requests, intent, {
     code: 'authentication_timeout',

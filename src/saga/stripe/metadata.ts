@@ -1,4 +1,5 @@
 // What a saga writes on its intents and refunds, so that a webhook, the books and an undo know whose they are.
+import { Context } from '@temporalio/activity';
 import type Stripe from 'stripe';
 import type { Call } from '../model/call.js';
 
@@ -9,6 +10,12 @@ export const metadataFor = ({ sagaId, item, sagaStartedAt }: Owner) => ({
   ...(item && { saga_item: item }),
   ...(sagaStartedAt && { saga_started_at: sagaStartedAt }),
 });
+
+/** A refund can fail after the saga's history has expired, and its alert then has only this to go by. */
+export function alertMetadata() {
+  const { workflowType = '', taskQueue } = Context.current().info;
+  return { saga_workflow_type: workflowType, saga_task_queue: taskQueue };
+}
 
 export const ownerOf = ({ metadata }: { metadata?: Stripe.Metadata | null }): Owner | undefined =>
   metadata?.saga_id

@@ -8,10 +8,20 @@ export interface Payment {
   paymentMethod: string;
   /** Takes the money at once instead of holding it. The undo is then a refund, and `capture` is not called. */
   captureNow?: boolean;
-  /** Further parameters of the intent, such as a `description` or `metadata`. */
+  /** Further parameters of the intent, such as `metadata`, or the `customer` who has saved the method. */
   params?: Omit<
     Stripe.PaymentIntentCreateParams,
-    'amount' | 'currency' | 'payment_method' | 'capture_method' | 'confirm'
+    | 'amount'
+    | 'currency'
+    | 'payment_method'
+    | 'capture_method'
+    | 'confirm'
+    | 'mandate'
+    | 'mandate_data'
+    | 'off_session'
+    | 'return_url'
+    | 'use_stripe_sdk'
+    | 'error_on_requires_action'
   >;
 }
 

@@ -1,5 +1,4 @@
 // The way back: a hold is cancelled, and money that was taken is refunded. No other undo refunds, so none races this.
-import { Context } from '@temporalio/activity';
 import type Stripe from 'stripe';
 import { NeedsPerson, Pending } from '../model/errors.js';
 import { rejectionIn } from './failures.js';
@@ -28,7 +27,9 @@ export const refundsOf = (stripe: Stripe, id: string, options: Stripe.RequestOpt
 export async function release(requests: Requests, { id }: Intent): Promise<Intent & { refund?: string }> {
   const before = await requests.read(id);
   const isOver = before.status === 'canceled' || before.status === 'succeeded';
-  const { intent } = isOver ? { intent: before } : await requests.change('cancel', id);
+  // A debit can be cancelled only in its first moments, if at all.
+  const isTooLate = before.status === 'processing' && requests.call.pending;
+  const { intent } = isOver || isTooLate ? { intent: before } : await requests.change('cancel', id);
   if (intent.status === 'canceled') return summaryOf(intent);
   if (intent.status === 'succeeded') return refund(requests, intent);
   if (intent.status === 'processing')
@@ -54,13 +55,7 @@ async function refund(requests: Requests, intent: Stripe.PaymentIntent) {
 
 /** With no amount it takes all that is left, and Stripe turns a second one down. */
 async function createRefund(requests: Requests, id: string, earlier: number) {
-  const { workflowType = '', taskQueue } = Context.current().info;
-  // A refund can fail after the saga's history has expired, and its alert then has only this to go by.
-  const metadata = {
-    ...metadataFor(requests.call),
-    saga_workflow_type: workflowType,
-    saga_task_queue: taskQueue,
-  };
+  const metadata = metadataFor(requests.call);
   try {
     return await requests.create(`refund:${id}:${earlier}`, (options) =>
       requests.stripe.refunds.create({ payment_intent: id, metadata }, options),

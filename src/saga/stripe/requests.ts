@@ -61,7 +61,11 @@ export class Requests {
   }
 
   /** Changes an intent. Stripe may say no because another request came first, so it is then read again. */
-  async change(action: 'confirm' | 'capture' | 'cancel', id: string, params: { return_url?: string } = {}) {
+  async change(
+    action: 'confirm' | 'capture' | 'cancel',
+    id: string,
+    params: { return_url?: string; use_stripe_sdk?: boolean } = {},
+  ) {
     try {
       return { intent: await this.stripe.paymentIntents[action](id, params, this.afresh(action)) };
     } catch (error) {

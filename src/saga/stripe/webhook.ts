@@ -12,7 +12,7 @@ import { consoleLogger, type Logger } from '../http/logger.js';
 import { Problem, sendProblems, unavailable } from '../http/problems.js';
 import { within } from '../http/temporal-calls.js';
 import { entriesOf, entryOf, verdictOf, type Entry } from '../model/journal.js';
-import { failureOf } from './failures.js';
+import { failureOf, rejectionIn } from './failures.js';
 import { idOf, ownerOf } from './metadata.js';
 import type { Intent } from './payment.js';
 import { describeFailed, hasFailed, owed, refundsOf } from './release.js';
@@ -27,6 +27,7 @@ export interface StripeWebhookOptions {
 }
 
 const TIMEOUT_MS = 8000;
+const ONE_TRY = { timeout: TIMEOUT_MS, maxNetworkRetries: 0 };
 const RELEVANT = /^(payment_intent\.(?!created)|refund\.|charge\.refund)/;
 
 /** Stripe's events, for any saga: `app.post('/stripe/webhook', stripeWebhook(…))`, before any body parser. */
@@ -54,38 +55,53 @@ export function stripeWebhook(options: StripeWebhookOptions): RequestHandler {
 async function heed({ type, data }: Stripe.Event, options: StripeWebhookOptions) {
   if (!RELEVANT.test(type)) return;
   const object = data.object as Stripe.PaymentIntent | Stripe.Refund | Stripe.Charge;
-  const owner = ownerOf(object);
-  if (!owner) return;
   const intentId = object.object === 'payment_intent' ? object.id : idOf(object.payment_intent);
+  if (!intentId) return;
+  // A refund that a clerk made in Stripe's dashboard has no metadata, so its intent says whose it is.
+  const isFailedRefund = object.object === 'refund' && hasFailed(object);
+  const intent = isFailedRefund ? await intentIfKnown(options.stripe, intentId) : undefined;
+  const owner = ownerOf(intent ?? object);
+  if (!owner) return;
   const run = await readRun(options.client, owner.sagaId).catch(orIfNotFound(undefined));
   const entries = run ? entriesAbout(run, intentId) : [];
-  const unsettled = entries.filter((entry) => !verdictOf(entry));
-  for (const entry of unsettled) await nudge(options.client, run!, entry);
+  for (const entry of entries) if (!verdictOf(entry)) await nudge(options.client, run!, entry);
 
-  if (object.object !== 'refund' || !hasFailed(object)) return;
   const undo = entries.find(({ action }) => action === 'undo');
-  if (!undo || undo.outcome === 'done') return alertIfFailed(object.id, options);
+  // What a clerk refunds of a saga that was never undone is none of the saga's business.
+  if (
+    !intent ||
+    (!undo && !ownerOf(object)) ||
+    (undo?.error?.code === 'refund_failed' && undo.error.detail.includes(object.id))
+  )
+    return;
   // An open undo may have read the refund just before it failed, and be about to end well.
-  if (!verdictOf(undo) && undo.error?.code !== 'refund_failed')
+  if (undo && !verdictOf(undo))
     throw ApplicationFailure.retryable('The undo has yet to see that its refund has failed', 'undo_running');
+  await alertIfOwed(intent, object.id, options);
 }
 
-function entriesAbout({ journal }: RunHistory, intentId?: string): Entry[] {
+const intentIfKnown = (stripe: Stripe, id: string) =>
+  stripe.paymentIntents
+    .retrieve(id, {}, ONE_TRY)
+    .catch((error: unknown) => (rejectionIn(error) ? undefined : Promise.reject(error)));
+
+function entriesAbout({ journal }: RunHistory, intentId: string): Entry[] {
   const inputOf = (entry: Entry) => entryOf(journal, { ...entry, action: 'do' })?.input as Intent | undefined;
-  return entriesOf(journal).filter((entry) => intentId && inputOf(entry)?.id === intentId);
+  return entriesOf(journal).filter((entry) => inputOf(entry)?.id === intentId);
 }
 
 /** A refund can fail weeks after it has succeeded, when its saga has long ended. */
-async function alertIfFailed(refundId: string, { stripe, client }: StripeWebhookOptions) {
-  const oneTry = { timeout: TIMEOUT_MS, maxNetworkRetries: 0 };
-  const refund = await stripe.refunds.retrieve(refundId, {}, oneTry);
-  const { saga_workflow_type: workflowType, saga_task_queue: taskQueue } = refund.metadata ?? {};
-  const owner = ownerOf(refund);
-  if (!owner || !workflowType || !taskQueue || !hasFailed(refund)) return;
-  const intent = await stripe.paymentIntents.retrieve(idOf(refund.payment_intent)!, {}, oneTry);
+async function alertIfOwed(
+  intent: Stripe.PaymentIntent,
+  refundId: string,
+  { stripe, client }: StripeWebhookOptions,
+) {
+  const refunds = await refundsOf(stripe, intent.id, ONE_TRY);
+  const refund = refunds.find(({ id }) => id === refundId);
+  const { saga_workflow_type: workflowType, saga_task_queue: taskQueue } = intent.metadata;
   // A person may have refunded it again since.
-  if (owed(intent, await refundsOf(stripe, intent.id, oneTry)) <= 0) return;
-  const { sagaId, item } = owner;
+  if (!refund || !hasFailed(refund) || owed(intent, refunds) <= 0 || !workflowType || !taskQueue) return;
+  const { sagaId, item } = ownerOf(intent)!;
   const lastError = `refund_failed: ${describeFailed(refund)}`;
   const open = [
     { step: 'authorize', item, action: 'undo', since: new Date().toISOString(), lastError } as const,

@@ -16,5 +16,6 @@ export const methods = {
   pm_card_threeDSecure2Required: { type: 'card', authenticates: true },
   pm_card_pendingRefund: { type: 'card', refund: ['pending', 'succeeded'] },
   pm_card_refundFail: { type: 'card', refund: ['succeeded', 'failed'] },
+  pm_voucher: { type: 'oxxo' },
   [SEPA]: { type: 'sepa_debit', customer: 'cus_saved' },
 };

@@ -38,6 +38,12 @@ describe.each(modes)('an order whose id was paid for before, in %s mode', (SAGA_
         'cancelled',
         [TAKEN, RELEASED],
       ]);
+      await until(
+        () => shop.listed('cancelled'),
+        (ids) => ids.includes(id),
+      );
+      const { checked, findings } = JSON.parse((await shop.saga(['reconcile', '--json'])).stdout);
+      expect([checked > 0, findings.filter(({ orderId }) => orderId === id)]).toEqual([true, []]);
     });
 
     test('even if an operator gives it the earlier intent', async () => {

@@ -1,6 +1,7 @@
 import { describe, expect, test } from 'vitest';
 import { expire } from '../../support/shop.js';
 import { gate, until } from '../../support/until.js';
+import { SEPA } from '../fake/methods.js';
 import { REFUNDED, TAKEN } from '../support/books.js';
 import { aCardOrder, onFake, useStripeShop } from '../support/stripe-shop.js';
 
@@ -87,6 +88,21 @@ describe.concurrent('a refund', () => {
     expect(await hasAlertFor(failed)).toBe(false);
   });
 
+  onFake('the bank')(
+    'that a clerk made, or resolved while it was pending, raises an alert when it fails',
+    async () => {
+      const { id, intent, refundId } = await placeUntilRefunding();
+      await shop.act(id, 'resolve', { step: 'authorize', by: 'clerk', note: 'it is on its way' });
+      const first = await shop.refundBecomes(refundId, 'failed');
+      expect([await shop.sendEvent('refund.failed', first), await hasAlertFor(first)]).toEqual([200, true]);
+      const byHand = await shop.refundBecomes(
+        (await shop.stripe.refunds.create({ payment_intent: intent.id })).id,
+        'failed',
+      );
+      expect([await shop.sendEvent('refund.failed', byHand), await hasAlertFor(byHand)]).toEqual([200, true]);
+    },
+  );
+
   test.each([
     ['has ended', () => {}],
     ['has expired', (id) => expire(shop.client, `order-${id}`)],
@@ -126,3 +142,17 @@ describe.concurrent('a refund', () => {
     expect(await hasAlertFor(failed)).toBe(true);
   });
 });
+
+onFake('the methods')(
+  "a voucher, which cannot be undone, and another customer's saved method are refused",
+  async () => {
+    const orders = [{ paymentMethod: 'pm_voucher' }, { paymentMethod: SEPA, paymentCustomer: undefined }].map(
+      aCardOrder,
+    );
+    for (const order of orders)
+      expect([(await shop.run(order)).log, await shop.money(order.id)]).toMatchObject([
+        [{ step: 'intent', outcome: 'refused' }],
+        [],
+      ]);
+  },
+);

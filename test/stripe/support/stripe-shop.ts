@@ -2,6 +2,7 @@ import { randomUUID } from 'node:crypto';
 import { afterAll, beforeAll, inject, test } from 'vitest';
 import { anOrder, apiAt, startShop, toVidin } from '../../support/shop.js';
 import { until } from '../../support/until.js';
+import { SEPA } from '../fake/methods.js';
 import { startFake } from '../fake/server.js';
 import { booksAt, clientAt } from './books.js';
 import { startProxy } from './proxy.js';
@@ -15,7 +16,12 @@ export const onFake = (what: string) => (name: string, run) =>
 
 export const WEBHOOK_SECRET = 'whsec_madeUp';
 export const THREE_D_SECURE = 'pm_card_threeDSecure2Required';
-export const aCardOrder = (changes = {}) => anOrder({ paymentMethod: 'pm_card_visa', ...changes });
+export const aCardOrder = (changes = {}) =>
+  anOrder({
+    paymentMethod: 'pm_card_visa',
+    ...(changes.paymentMethod === SEPA && { paymentCustomer: 'cus_saved' }),
+    ...changes,
+  });
 
 /** The shop, with the proxy between it and Stripe. With `hasKey: false` it has yet to be given `stripeSettings`. */
 export async function startStripeShop(settings = {}, { account = ownAccount, hasKey = true } = {}) {
