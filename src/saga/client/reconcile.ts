@@ -212,6 +212,7 @@ async function tally(
   service: string,
   entries: () => ReturnType<ListBooks>,
   isOurs: (key: string) => boolean,
+  isLeftOut: (entry: KeyedEntry) => boolean,
 ) {
   const counts = new Map<string, Count>();
   let strangeKey: string | undefined;
