@@ -113,7 +113,13 @@ describe.concurrent.each(modes)('a child saga, in %s mode', (mode) => {
     ]);
     await child.sagas.retry(child.id);
     expect(await parent.sagas.state(parent.id)).toMatchObject({ held: undefined, holding: true });
-    await child.sagas.hold(child.id);
+    await child.sagas.hold(child.id, { by: 'supervisor' });
+    child.on('undo b', act);
+    await parent.sagas.retry(parent.id);
+    expect((await child.sagas.state(child.id)).held).toBe(true);
+    child.on('undo b', down);
+    await child.sagas.retry(child.id);
+    await parent.sagas.hold(parent.id, { by: 'clerk' });
     child.on('undo b', act);
     await parent.sagas.retry(parent.id);
     await parent.end();

@@ -22,3 +22,12 @@ test('within the window, which lengthens the deadline, a buyer can cancel and ge
     delivery: 'do undo',
   });
 });
+
+test.each([[{ reason: 'changed my mind', by: 7 }], ['not JSON'], [[]]])(
+  'a cancel with the body %j is a cancel',
+  async (body) => {
+    const order = anOrder();
+    await shop.place(order);
+    expect((await shop.act(order.id, 'cancel', body)).status).toBe(202);
+  },
+);

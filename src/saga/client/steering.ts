@@ -59,7 +59,7 @@ export class Steering {
     const { committed, finished, reason, entries } = run.journal;
     if (unlessHeld && isHeld(run.journal) && !finished) throw new SagaRejection('conflict', ON_HOLD);
     await this.passDown(unsettledChildren(run.journal, id), (children, child) =>
-      children.retry(child, unversioned(request)),
+      children.retryWith(run, child, signature),
     );
     if (run.stopped) await takeOver(this.client, run, { action: 'retry', ...signature });
     else if (
@@ -83,6 +83,14 @@ export class Steering {
         `It is on hold, but a call of its stopped run may go on until ${busyUntil}`,
       );
     if (ms > 0) await setTimeout(ms + 1);
+  }
+
+  /** Ends a child's hold only if that came with its parent's. Somebody else may be settling the child by hand. */
+  private async retryWith({ journal }: RunHistory, id: string, signature: Signature) {
+    const [parents, own] = [journal.control, (await this.read(id)).journal.control];
+    const isSameHold =
+      isHeld(journal) && own?.by === parents!.by && own !== undefined && own.at >= parents!.at;
+    await this.retry(id, { ...signature, unlessHeld: !isSameHold });
   }
 
   /** A child that has ended meanwhile, or has nothing open, is left as it is. */

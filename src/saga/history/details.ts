@@ -16,6 +16,10 @@ export interface EntryDetails {
   mustSettle: boolean;
   /** To resolve it, an operator must say whether it took effect. */
   needsOutcome: boolean;
+  /** Its provider has answered `Pending`, and may yet finish it. */
+  wasAccepted: boolean;
+  /** It is tried again only when an operator asks for that. */
+  isHalted: boolean;
   isPivot: boolean;
   isAfterCommit: boolean;
   /** It is open only because of a hold. */
@@ -40,6 +44,8 @@ export interface SagaDetails<Args = unknown[]> {
   commitsAt?: string;
   hold?: Intervention;
   parentId?: string;
+  /** It ran in express mode, so steps may have taken effect that the log does not show. */
+  isExpress: boolean;
   /** In the order of the log. */
   entries: EntryDetails[];
 }
@@ -61,6 +67,7 @@ export async function detailsOf(client: Client, run: RunHistory): Promise<SagaDe
     decidedAt: run.decidedAt,
     commitsAt: windowMs && startedAt ? new Date(Date.parse(startedAt) + windowMs).toISOString() : undefined,
     hold: isHeld(journal) && !journal.finished ? journal.control : undefined,
+    isExpress: !!journal.express,
     parentId: start?.parent && partsOf(sagaId)?.sagaId,
     entries: entriesOf(journal).map((entry) => ({
       errors: [
@@ -69,6 +76,8 @@ export async function detailsOf(client: Client, run: RunHistory): Promise<SagaDe
       nextTryAt: run.nextTries.get(entryId(entry)),
       mustSettle: isOutstanding(entry),
       needsOutcome: isUndecided(entry),
+      wasAccepted: !!entry.polls && entry.outcome !== 'refused',
+      isHalted: entry.outcome !== 'running' && (!!entry.doubted || entry.outcome === 'refused'),
       isPivot: entry.role === 'pivot',
       isAfterCommit: entry.action === 'do' && entry.role === 'owed',
       onlyHeld: !!entry.open?.onlyHeld,

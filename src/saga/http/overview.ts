@@ -147,7 +147,9 @@ export class Overview {
       waiting: waiting?.slice(0, SHOWN),
       recent: recent.value?.rows,
       at: new Date(attention.readAt).toISOString(),
-      trouble: attention.error && 'Temporal does not answer for lists',
+      trouble: Object.values(this.parts).some(({ error }) => error)
+        ? 'Temporal does not answer for lists'
+        : undefined,
     };
   }
 
@@ -157,7 +159,9 @@ export class Overview {
       typeof this.parts.attention,
       ...Part<unknown>[],
     ];
-    if (Date.now() - this.askedAt > FORGET_AFTER_MS) {
+    const seenAt =
+      attention.value && !attention.error ? Math.min(this.askedAt, attention.readAt) : this.askedAt;
+    if (Date.now() - seenAt > FORGET_AFTER_MS) {
       for (const part of [attention, ...others]) part.value = undefined;
       const first = (this.first = attention.refresh());
       void this.pace.run(() => first.then(() => Promise.all(others.map((part) => part.refresh()))), {

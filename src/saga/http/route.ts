@@ -1,4 +1,4 @@
-import { Router, type Request, type Response } from 'express';
+import { Router, type Request, type RequestHandler, type Response } from 'express';
 import type { z } from 'zod';
 import { allow, type Caller, type Identify, type Role } from './access.js';
 import { jsonBody } from './json-body.js';
@@ -25,7 +25,8 @@ export interface Route {
   params?: z.ZodObject;
   query?: z.ZodObject;
   headers?: z.ZodObject;
-  body?: { schema: z.ZodType; required: boolean };
+  /** `isLenient`: a body that is not JSON counts as none. */
+  body?: { schema: z.ZodType; required: boolean; isLenient?: boolean };
   /** The body of each answer below 400, if that is JSON. */
   returns?: z.ZodType;
   examples?: Examples;
@@ -34,10 +35,19 @@ export interface Route {
   handle(request: Request, response: Response, caller: Caller): unknown;
 }
 
+const lenientBody: RequestHandler = (request, response, next) =>
+  jsonBody(request, response, (error?: unknown) => {
+    if (error) request.body = undefined;
+    next();
+  });
+
 export function routerOf(routes: Route[], identify?: Identify) {
   const router = Router();
   for (const { method, path, role, body, handle } of routes) {
-    const before = [...(role ? [allow(role, identify)] : []), ...(body ? [jsonBody] : [])];
+    const before = [
+      ...(role ? [allow(role, identify)] : []),
+      ...(body ? [body.isLenient ? lenientBody : jsonBody] : []),
+    ];
     router[method](path.replace(/\{(\w+)\}/g, ':$1'), ...before, (request, response) =>
       handle(request, response, response.locals.caller),
     );

@@ -7,6 +7,7 @@ import { examplesFor } from './examples.js';
 import type { Route } from './route.js';
 import {
   anyInput,
+  cancellation,
   delivery,
   idInPath,
   listQuery,
@@ -116,10 +117,14 @@ export function sagaRoutes(saga: ServedSaga): Route[] {
       {
         summary: `Cancel ${one}`,
         role: 'client',
-        body: { schema: signature, required: false },
+        body: { schema: cancellation, required: false, isLenient: true },
         answers: { 202: 'It is certain to be undone.', 409: 'It has committed.' },
       },
-      (id, request, caller) => saga.cancel(id, signed(signature, request, caller)),
+      (id, { body }, { role, name }) => {
+        const { by, ...given } = cancellation.parse({ ...body });
+        // A program's token must not be able to sign with an operator's name.
+        return saga.cancel(id, { ...given, by: name ?? (role === 'operator' ? by : undefined) });
+      },
     ),
     action(
       'deliver',

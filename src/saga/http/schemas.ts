@@ -63,6 +63,10 @@ const ifVersion = z
 
 export const signature = remarks.extend({ ifVersion });
 
+/** A cancel is too urgent to be turned down for a field that it does not know. */
+const ifGiven = remark.optional().catch(undefined);
+export const cancellation = z.object({ by: ifGiven, note: ifGiven, ifVersion });
+
 export const retry = signature.extend({
   unlessHeld: z
     .boolean()

@@ -2,7 +2,8 @@ import { entriesOf, entryId, waitOf, type Journal } from './journal.js';
 
 /**
  * Names all that a person's decision rests on: the direction, the last retry or hold, and what is open, waiting
- * or resolved. Tries, and steps that simply succeed, leave it as it is.
+ * or resolved. Tries, and steps that simply succeed, leave it as it is. A run's replay depends on the
+ * result, so a change here needs a new `LIBRARY_VERSION`.
  */
 export function versionOf(journal: Journal, isStopped = false): string {
   const { committed, finished, reason, control } = journal;

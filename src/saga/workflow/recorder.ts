@@ -33,10 +33,10 @@ export class Recorder {
     this.hasRecalled ||= fact.type === 'recalled';
     const attention = attentionOf(this.journal);
     const isNews =
-      attention && JSON.stringify(attention) !== JSON.stringify(workflowInfo().memo?.[memoFields.attention]);
+      JSON.stringify(attention) !== JSON.stringify(workflowInfo().memo?.[memoFields.attention] ?? undefined);
     // Version 1 changed the memo only for a decision.
     if (isNews && (memoFields.decision in memo || this.rules.version >= 2))
-      memo[memoFields.attention] = attention;
+      memo[memoFields.attention] = attention ?? null;
     if (Object.keys(memo).length > 0) upsertMemo(memo);
     this.updateAttributes();
   }

@@ -28,8 +28,8 @@ export const titleOf = (kind: SagaInfo, { held, cause }: Pick<Group, 'held' | 'c
 
 function retryInWords(kind: SagaInfo, { cause }: Group) {
   if (cause?.step === 'workflow')
-    return `Each ${kind.noun} that had not committed is undone at once, with all that it has done. The others are finished.`;
-  return `Tries ${cause ? nameOf(kind, cause) : 'what is open'} again in each. Remove the cause first. Any on hold are left alone.`;
+    return `Each ${kind.noun} that can still be undone is undone at once, with all that it has done. The others are finished.`;
+  return `Tries ${cause ? nameOf(kind, cause) : 'what is open'} again in each. Remove the cause first, and check at the provider if it may have taken effect. Any on hold are left alone.`;
 }
 
 export function GroupCard({ group }: { group: Group }) {
@@ -70,13 +70,14 @@ export function GroupCard({ group }: { group: Group }) {
 }
 
 function RetryProgress({ progress }: { progress: Progress }) {
-  const { total, retried, held, failures, isOver } = progress;
+  const { total, retried, held, skipped, failures, isOver } = progress;
   const end = () => (isOver ? retries.delete(progress) : (progress.isStopped = true), changed());
   return (
     <div class="progress">
-      <progress value={retried + held + failures.length} max={total} aria-label="Retries sent" />
+      <progress value={retried + held + skipped + failures.length} max={total} aria-label="Retries sent" />
       <p role="status">
         {isOver ? 'Retried' : 'Retrying:'} {retried} of {total}.{held > 0 && ` Left on hold: ${held}.`}
+        {skipped > 0 && ` Changed meanwhile, and left alone: ${skipped}.`}
         {failures.length > 0 && ` Failed: ${failures.length}, such as ${failures[0]}.`}
         {isOver ? ' Any that fail again stay in this list.' : ' Keep this tab open.'}
       </p>

@@ -35,7 +35,10 @@ function undosLeft({ kind, entries }: View) {
 
 function undoing(view: View) {
   const undos = undosLeft(view);
-  return undos.length > 0 ? `${named(view, undos)} will run at once` : 'Nothing has taken effect so far';
+  // Express mode writes its steps to the log together, and a run that was cut off has not.
+  const unseen = view.isExpress && !view.state.reason ? 'any step that has run without showing here' : '';
+  if (undos.length === 0) return unseen ? `It takes back ${unseen}` : 'Nothing has taken effect so far';
+  return `${named(view, undos)} will run${unseen && `, and the undo of ${unseen}`}`;
 }
 
 export function whyUndone({ kind, state: { reason } }: View) {
@@ -66,7 +69,7 @@ export function standingOf(view: View): { now: string; next: string } {
   ];
   const waits = running.find(({ wait }) => wait);
 
-  if (finished) return say(committed ? 'Every step is done.' : 'Nothing is left to undo.');
+  if (finished) return say(committed ? 'Nothing is left to do.' : 'Nothing is left to undo.');
   if (run?.isStopped) return say('Its run in Temporal has stopped, so nothing happens until you retry it.');
   if (run)
     return say('Its run cannot go on. An engineer has to remove the cause, and it then goes on by itself.');
@@ -77,10 +80,10 @@ export function standingOf(view: View): { now: string; next: string } {
     );
   }
   if (stuck.length > 0) {
-    const goesOn = stuck.every(({ outcome }) => outcome === 'running');
-    return say(
-      `${named(view, stuck)} ${stuck.length > 1 ? 'are' : 'is'} stuck. ${goesOn ? 'Tries go on, and you can step in.' : 'It waits for you.'}`,
-    );
+    const next = stuck.every(({ isHalted }) => isHalted)
+      ? 'It waits for you.'
+      : 'It may still be tried again, so do nothing by hand without a hold.';
+    return say(`${named(view, stuck)} ${stuck.length > 1 ? 'are' : 'is'} stuck. ${next}`);
   }
   if (waits) return say(`${named(view, [waits])} waits for ${withLocalTimes(waits.wait!.detail)}.`);
   const retried = running.find(({ nextTryAt }) => nextTryAt);
@@ -98,15 +101,24 @@ export function retryInWords(view: View) {
     ? `Ends the hold of ${hold.by ?? 'an operator'}, who may be settling it by hand right now. `
     : '';
   const owed = entries.filter(({ mustSettle }) => mustSettle);
-  const undecided = owed.filter(({ needsOutcome }) => needsOutcome);
-  if (state.committed || undecided.length > 0)
-    return `${lifts}${owed.length > 0 ? `Tries ${named(view, owed)} again now.` : `Finishes the ${kind.noun}.`}${run && !state.committed ? ` The ${kind.noun} may then be undone.` : ''}`;
-  if (run?.isStopped || hold) return `${lifts}Undoes the ${kind.noun}. ${undoing(view)}.`;
-  return `Tries ${named(view, owed)} again now.`;
+  const isUnclear = owed.some(({ open, onlyHeld, outcome }) => open && !onlyHeld && outcome === 'unknown');
+  const check = isUnclear ? ' It may have taken effect already, so check at the provider first.' : '';
+  const tries =
+    owed.length > 0 ? `Tries ${named(view, owed)} again now.${check}` : `Finishes the ${kind.noun}.`;
+  if (state.committed) return lifts + tries;
+  if (owed.some(({ needsOutcome }) => needsOutcome))
+    return `${lifts}${tries}${run ? ` The ${kind.noun} may then be undone.` : ''}`;
+  return run?.isStopped || hold ? `${lifts}Undoes the ${kind.noun}. ${undoing(view)}.` : tries;
 }
 
-export const cancelInWords = (view: View) =>
-  `Undoes the whole ${view.kind.noun}, for good. ${undoing(view)}.`;
+export function cancelInWords(view: View) {
+  const { noun } = view.kind;
+  const undecided = view.entries.filter(({ needsOutcome }) => needsOutcome);
+  if (undecided.some(({ isPivot }) => isPivot))
+    return `Waits for the answer to ${named(view, undecided)}. If that succeeds, it is too late, and the ${noun} commits all the same.`;
+  const once = undecided.length > 0 ? `, once ${named(view, undecided)} is settled` : '';
+  return `Undoes the whole ${noun}, for good${once}. ${undoing(view)}.`;
+}
 
 /** What each answer to "did it take effect?" leads to. */
 export function outcomesInWords({ kind, state }: View, entry: Entry) {
@@ -115,5 +127,8 @@ export function outcomesInWords({ kind, state }: View, entry: Entry) {
     : state.reason
       ? `It is then undone, with the rest of the ${kind.noun}.`
       : `The ${kind.noun} then goes on.`;
-  return { done, refused: `The ${kind.noun}’s earlier steps are then undone.` };
+  return {
+    done,
+    refused: `The ${kind.noun}’s earlier steps are then undone${state.reason ? '' : ', unless it has another way'}.`,
+  };
 }

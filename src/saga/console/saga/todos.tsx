@@ -56,7 +56,9 @@ function Todo(props: TodoProps) {
   const { entry, isSettling } = props;
   const { open, wait, error, nextTryAt, onlyHeld, mustSettle, step } = entry;
   const isDecision = wait?.kind === 'approval' || wait?.kind === 'event';
-  const maySettle = isSettling || (mustSettle && !isDecision && (step !== '(parent)' || (open && !onlyHeld)));
+  // A child and its parent settle each other, and their own steps are settled on their own pages.
+  const isFamily = step === '(parent)' || !!entry.childId;
+  const maySettle = isSettling || (mustSettle && !isDecision && (!isFamily || entry.isHalted));
   const title = capitalized(labelOf(kind, entry));
   const how = open
     ? onlyHeld
