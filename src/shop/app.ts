@@ -48,8 +48,18 @@ function stripeRoutes(config: Config, client: Client) {
 async function startStandIns(config: Config, onStop: OnStop, names: ServiceName[]) {
   const { STAND_IN_NOTICE, startServices } = await import('../services/start.js');
   await startServices(config, onStop, names);
+  const real = Object.keys(providersOf(config)).join(' and ');
+  const notice = real ? `Apart from ${real}, these services are stand-ins.` : STAND_IN_NOTICE;
   return {
-    addresses: Object.fromEntries(names.map((name) => [name, config.services[name].url])),
-    notice: `This is the shop, which runs where a folder has no saga.config file.\n${STAND_IN_NOTICE}`,
+    addresses: {
+      ...Object.fromEntries(names.map((name) => [name, config.services[name].url])),
+      ...providersOf(config),
+    },
+    notice: `This is the shop, which runs where a folder has no saga.config file.\n${notice}`,
   };
 }
+
+const providersOf = ({ STRIPE_SECRET_KEY, isLive, smtp }: Config) => ({
+  ...(STRIPE_SECRET_KEY && { payments: `Stripe, in ${isLive ? 'live' : 'test'} mode` }),
+  ...(smtp && { mail: `SMTP, at ${new URL(smtp.url).host}` }),
+});

@@ -43,7 +43,8 @@ export function orderSaga(config: Config) {
             cancellable: true,
           },
         },
-    labels,
+    // With Stripe, only the orders that began before it are charged.
+    labels: { ...labels, charge: { onlyIfRun: !!stripe } },
     about: aboutOrder,
     trials: allowsTrials(config) ? trialsOf(config) : [],
     books: {

@@ -7,7 +7,9 @@ const shape = {
     .string()
     .regex(/^[sr]k_\w+$/, 'must be a secret key, sk_…, or a restricted one, rk_…')
     .optional(),
-  STRIPE_WEBHOOK_SECRET: setting.token.optional(),
+  STRIPE_WEBHOOK_SECRET: setting.token
+    .refine((text) => !/^(we|[spr]k)_/.test(text), "must be the endpoint's signing secret, whsec_…")
+    .optional(),
   STRIPE_API_URL: setting.url.optional(),
   STRIPE_RETURN_URL: setting.url.optional(),
   SMTP_URL: z

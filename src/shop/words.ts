@@ -5,8 +5,8 @@ import type { Order } from './order.js';
 
 export const labels = {
   intent: { do: 'prepare payment' },
-  authorize: { do: 'hold payment', undo: 'release or refund' },
-  capture: { do: 'take payment' },
+  authorize: { do: 'authorize payment', undo: 'release or refund' },
+  capture: { do: 'capture payment' },
   reserve: { do: 'reserve stock', undo: 'release stock' },
   points: { do: 'award points' },
   book: { do: 'book courier', undo: 'cancel courier' },

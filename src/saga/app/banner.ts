@@ -15,7 +15,9 @@ export function banner(
     Temporal: temporalSettings(settings).connectionOptions.address,
     ...addresses,
   };
-  const tokenName = (['API_TOKEN', 'OPERATOR_TOKEN'] as const).find((name) => settings[name]);
+  const tokenName =
+    (['API_TOKEN', 'OPERATOR_TOKEN'] as const).find((name) => settings[name]) ??
+    (settings.OPERATOR_TOKENS && 'YOUR_TOKEN');
   const headers = `${tokenName ? `-H "Authorization: Bearer $${tokenName}" ` : ''}-H 'Content-Type: application/json' -H 'Prefer: wait=10'`;
   const modes = new Set(sagas.map(({ policy }) => policy?.mode ?? 'standard'));
   return [

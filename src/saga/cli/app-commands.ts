@@ -66,7 +66,7 @@ export function addAppCommands(program: Command, defaultApp?: () => Promise<AppD
     .action(async () => {
       const saga = chosen(program, (await definition()).sagas, ({ name }) => name);
       if (!saga.steps) throw new SetupError(`The saga ${saga.name} has no steps in its definition`);
-      const steps = diagramOf(saga);
+      const steps = diagramOf(saga).filter(({ onlyIfRun }) => !onlyIfRun);
       print(program, { steps }, mermaidOf(steps).trimEnd());
     });
 

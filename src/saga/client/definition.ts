@@ -85,8 +85,11 @@ export interface SagaDefinition<Input = unknown>
   example?: unknown;
   /** More inputs for the API's page, by their titles. The first that is `cancellable` is also that route's example. */
   examples?: Record<string, { input: { id: string } & Record<string, unknown>; cancellable?: boolean }>;
-  /** What clerks call each step and its undo. Default: the step's name, and that of its undo's activity. */
-  labels?: Record<string, { do?: string; undo?: string }>;
+  /**
+   * What clerks call each step and its undo. Default: the step's name, and that of its undo's activity.
+   * A step that is `onlyIfRun` is left out of the diagram of a saga that has not run it.
+   */
+  labels?: Record<string, { do?: string; undo?: string; onlyIfRun?: boolean }>;
   about?(input: Input): About;
   /** They make real sagas, so give them only where the providers are stand-ins. */
   trials?: Trial[];

@@ -7,6 +7,7 @@ export interface DiagramStep {
   kind: StepKind;
   label: string;
   undoLabel?: string;
+  onlyIfRun?: boolean;
   /** The workflow type of a child saga. */
   child?: string;
 }
@@ -22,7 +23,7 @@ export function diagramOf({
     .map(([step, { kind, undo, child }]) => {
       const label = labels[step]?.do ?? (noCase(step) || step);
       const undoLabel = labels[step]?.undo ?? (child ? `undo ${label}` : undo && noCase(undo));
-      return { step, kind, label, undoLabel, child: child?.workflowType };
+      return { step, kind, label, undoLabel, onlyIfRun: labels[step]?.onlyIfRun, child: child?.workflowType };
     })
     .sort((a, b) => (PLACE[a.kind] ?? 0) - (PLACE[b.kind] ?? 0));
 }

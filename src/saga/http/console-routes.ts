@@ -2,18 +2,23 @@
 import { randomBytes } from 'node:crypto';
 import type { Client } from '@temporalio/client';
 import { z } from 'zod';
+import { lateAlertOf } from '../client/alert.js';
 import type { About } from '../client/definition.js';
 import type { SagaDetails } from '../history/details.js';
+import type { OpenItem } from '../model/state.js';
 import { groupKeyOf, Overview, Pace } from './overview.js';
 import { Problem } from './problems.js';
 import type { Route } from './route.js';
 import { idInPath, type SagaRow } from './schemas.js';
 import type { ServedSaga } from './served-saga.js';
+import { QUICKLY_MS, within } from './temporal-calls.js';
 
 export interface SagaPage extends Omit<SagaDetails, 'args'> {
   id: string;
   input: unknown;
   about: About;
+  /** What went wrong after it had been undone, such as a refund that failed weeks later. */
+  late?: OpenItem;
 }
 
 const [MAX_FOUND, SEARCHED] = [50, 1000];
@@ -39,7 +44,7 @@ export function consoleRoutes(served: ServedSaga[], client: Client): Route[] {
     });
     return [
       route('get', 'overview', () => overview.read()),
-      route('get', 'page', (query) => pageOf(saga, idInPath.parse(query).id)),
+      route('get', 'page', (query) => pageOf(client, saga, idInPath.parse(query).id)),
       route('get', 'search', (query) => search(saga, overview, text.parse(query).text)),
       route('get', 'group', async (query) => {
         const { key } = z.object({ key: z.string() }).parse(query);
@@ -50,9 +55,14 @@ export function consoleRoutes(served: ServedSaga[], client: Client): Route[] {
   });
 }
 
-async function pageOf(saga: ServedSaga, id: string): Promise<SagaPage> {
+async function pageOf(client: Client, saga: ServedSaga, id: string): Promise<SagaPage> {
   const { args, ...details } = await saga.describe(id);
-  return { ...details, id, input: args[0], about: aboutOf(saga, args[0]) };
+  const { status } = details.state;
+  const late =
+    status === 'cancelled'
+      ? await within(client, QUICKLY_MS, () => lateAlertOf(client, details.sagaId))
+      : undefined;
+  return { ...details, late, id, input: args[0], about: aboutOf(saga, args[0]) };
 }
 
 /** A saga that Temporal's own tools started may have any input, and must open all the same. */
@@ -68,14 +78,14 @@ function aboutOf({ definition }: ServedSaga, input: unknown): About {
 async function search(saga: ServedSaga, overview: Overview, part: string): Promise<SagaRow[]> {
   const { sagaIdOf, idOf } = saga.definition;
   const wanted = idOf(part);
+  // People write a number with a # before it, whether or not the id has one.
+  const fragment = wanted.replace(/^#(?=.)/, '').toLowerCase();
   const [byStart, newest, stuck] = await Promise.all([
     saga.list({ idPrefix: sagaIdOf(wanted), limit: MAX_FOUND }),
     saga.list({ limit: SEARCHED }),
     overview.needingAttention(),
   ]);
-  const others = [...newest.rows, ...stuck].filter(({ id }) =>
-    id.toLowerCase().includes(wanted.toLowerCase()),
-  );
+  const others = [...newest.rows, ...stuck].filter(({ id }) => id.toLowerCase().includes(fragment));
   const found = new Map<string, SagaRow>();
   for (const row of [...byStart.rows, ...others]) if (!found.has(row.id)) found.set(row.id, row);
   // An old id with many newer ones that begin like it would otherwise be missed.

@@ -130,7 +130,8 @@ export class Overview {
     );
     const waiting = those((row) => row.waiting);
     return {
-      groups: [...groups.values()],
+      // Somebody is seeing to those on hold already.
+      groups: [...groups.values()].sort((a, b) => Number(!!a.held) - Number(!!b.held)),
       counts: {
         needs_attention: rows.length,
         pending: pending?.length,

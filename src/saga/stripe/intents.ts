@@ -83,7 +83,13 @@ export async function authorize(requests: Requests, { id }: Intent, options: Str
 
   const isSlow = SLOW_ACTION.test(intent.next_action?.type ?? '');
   const leftMs = isSlow ? Infinity : authenticateWithinMs - msPending(requests.call);
-  if (leftMs > 0) throw waitingFor(`the buyer to complete ${id}`, intent, requests, leftMs);
+  if (leftMs > 0)
+    throw waitingFor(
+      `the buyer to complete ${id}${isSlow ? '' : ', as by 3-D Secure'}`,
+      intent,
+      requests,
+      leftMs,
+    );
   return refuse(requests, intent, {
     code: 'authentication_timeout',
     detail: 'the buyer did not complete the payment',

@@ -3,7 +3,7 @@ import type { Client } from '@temporalio/client';
 import { ApplicationFailure } from '@temporalio/common';
 import express, { type RequestHandler } from 'express';
 import type Stripe from 'stripe';
-import { raiseAlert } from '../client/alert.js';
+import { raiseLateAlert } from '../client/alert.js';
 import { nudge } from '../client/deliver.js';
 import { orIfNotFound } from '../history/errors.js';
 import type { RunHistory } from '../history/run-history.js';
@@ -41,7 +41,11 @@ export function stripeWebhook(options: StripeWebhookOptions): RequestHandler {
       );
     const event = await stripe.webhooks
       .constructEventAsync(request.body ?? '', request.get('stripe-signature') ?? '', secret)
-      .catch(() => Promise.reject(new Problem(400, 'The Stripe-Signature header does not fit this body')));
+      .catch(() =>
+        Promise.reject(
+          new Problem(400, 'The Stripe-Signature header does not fit this body and our signing secret'),
+        ),
+      );
     // Stripe sends an event again for three days, until it gets a 2xx.
     await within(client, TIMEOUT_MS, () => heed(event, options)).catch((error: unknown) => {
       logger.warn({ event: event.id, code: failureOf(error).type }, 'Could not heed an event from Stripe');
@@ -106,5 +110,5 @@ async function alertIfOwed(
   const open = [
     { step: 'authorize', item, action: 'undo', since: new Date().toISOString(), lastError } as const,
   ];
-  await raiseAlert(client, { eventId: `saga-event:${refund.id}`, taskQueue }, { sagaId, workflowType, open });
+  await raiseLateAlert(client, { subject: refund.id, taskQueue }, { sagaId, workflowType, open });
 }

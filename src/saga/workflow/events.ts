@@ -2,7 +2,7 @@ import { WorkflowExecutionAlreadyStartedError } from '@temporalio/common';
 import { log, proxyActivities, startChild, uuid4, workflowInfo } from '@temporalio/workflow';
 import type { Journal } from '../model/journal.js';
 import type { LibraryActivities, SagaEvent } from '../model/protocol.js';
-import type { SagaState } from '../model/state.js';
+import { codeIn, type SagaState } from '../model/state.js';
 import { stateOf } from '../model/view.js';
 import { now } from './recorder.js';
 import { shielded } from './scopes.js';
@@ -21,9 +21,10 @@ const { sagaAlertStopped } = proxyActivities<LibraryActivities>({
 /** Delivers one event. It is a workflow of its own so that a dead receiver holds up no saga. */
 export async function sagaEvent(event: SagaEvent): Promise<void> {
   if (event.type === 'needs_attention') {
-    // Errors stay out of the log: a service may have put personal data in them.
+    // Of an error, only the code goes into the log: a service may have put personal data in the rest.
     const open = event.open.map(({ action, step }) => `${action} ${step}`);
-    log.error('A saga needs a person', { sagaId: event.sagaId, open });
+    const codes = event.open.map(({ lastError }) => codeIn(lastError));
+    log.error('A saga needs a person', { sagaId: event.sagaId, open, codes });
   }
   await sagaDeliver(event);
 }

@@ -10,14 +10,19 @@ const FAILED = `${TAKEN}, refund failed 2500`;
 const firstAlert = (id) => until(() => shop.alerts(id)[0]);
 
 /** Each alert from outside a saga is a workflow, which has started by the time that the event is answered. */
-const hasAlertFor = (refund) =>
-  shop.client.workflow
-    .getHandle(`saga-event:${refund.id}`)
-    .describe()
-    .then(
-      () => true,
-      () => false,
-    );
+async function hasAlertFor(refund) {
+  const { saga_id } = (await shop.stripe.paymentIntents.retrieve(refund.payment_intent)).metadata;
+  const textOf = (id) =>
+    shop.client.workflow
+      .getHandle(id)
+      .fetchHistory()
+      .then(
+        ({ events }) => String(events[0].workflowExecutionStartedEventAttributes.input.payloads[0].data),
+        () => '',
+      );
+  const first = `saga-event:${saga_id}:late`;
+  return (await Promise.all([first, `${first}:${refund.id}`].map(textOf))).join().includes(refund.id);
+}
 
 async function placeUntilRefunding() {
   const order = aCardOrder({ paymentMethod: 'pm_card_pendingRefund' });
@@ -106,7 +111,7 @@ describe.concurrent('a refund', () => {
   test.each([
     ['has ended', () => {}],
     ['has expired', (id) => expire(shop.client, `order-${id}`)],
-  ])('that fails after its saga %s raises exactly one alert', async (_, prepare) => {
+  ])('that fails after its saga %s raises exactly one alert', async (name, prepare) => {
     const order = aCardOrder({ paymentMethod: 'pm_card_refundFail' });
     const intent = await shop.placeForRefund(order);
     expect((await shop.finishes(order.id)).status).toBe('cancelled');
@@ -115,7 +120,7 @@ describe.concurrent('a refund', () => {
 
     for (const type of ['refund.failed', 'refund.updated', 'charge.refund.updated', 'refund.failed']) {
       expect(await shop.sendEvent(type, failed)).toBe(200);
-      await shop.client.workflow.getHandle(`saga-event:${failed.id}`).result();
+      await shop.client.workflow.getHandle(`saga-event:order-${order.id}:late`).result();
     }
     expect(shop.alerts(order.id)).toMatchObject([
       {
@@ -124,6 +129,10 @@ describe.concurrent('a refund', () => {
       },
     ]);
     expect(await shop.money(order.id)).toEqual([FAILED]);
+    const { status, body } = await shop.call('GET', `/console/data/orders/page?id=${order.id}`);
+    expect(body.late?.lastError ?? status).toEqual(
+      name === 'has ended' ? expect.stringContaining(failed.id) : 404,
+    );
   });
 
   onFake('the bank')('that fails while its good news is on the way still raises an alert', async () => {

@@ -48,6 +48,7 @@ export function Diagram({ view }: { view?: View }) {
   const column = (step: DiagramStep) => {
     const of = (action: string) =>
       view?.entries.filter((entry) => entry.step === step.step && entry.action === action) ?? [];
+    if (step.onlyIfRun && of('do').length === 0) return null;
     return (
       <li key={step.step}>
         <Node label={step.label} entries={of('do')} otherwise={isPassed(step) ? 'skipped' : 'ahead'} />
@@ -94,7 +95,7 @@ function Node({
       <small>
         {entries.length > 1
           ? `${entries.filter(succeeded).length} of ${entries.length} done`
-          : words || (isUndo && 'to undo it')}
+          : words || (isUndo && 'its undo')}
       </small>
     </div>
   );

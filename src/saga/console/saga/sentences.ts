@@ -69,12 +69,14 @@ export function standingOf(view: View): { now: string; next: string } {
   ];
   const waits = running.find(({ wait }) => wait);
 
+  if (view.late)
+    return say(`${named(view, [view.late])} failed afterwards, and must be settled outside this page.`);
   if (finished) return say(committed ? 'Nothing is left to do.' : 'Nothing is left to undo.');
   if (run?.isStopped) return say('Its run in Temporal has stopped, so nothing happens until you retry it.');
   if (run)
     return say('Its run cannot go on. An engineer has to remove the cause, and it then goes on by itself.');
   if (hold) {
-    const until = state.holding ? 'A call is still running.' : 'Nothing is tried until somebody retries it.';
+    const until = state.holding ? 'A call is still running.' : 'Nothing is tried until the hold ends.';
     return say(
       `${hold.by ?? 'An operator'} put it on hold ${fromNow(hold.at)}${hold.note ? ` (${hold.note})` : ''}. ${until}`,
     );

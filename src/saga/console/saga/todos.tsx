@@ -14,12 +14,25 @@ const isTodo = ({ open, wait, mustSettle, error }: Entry) => open ?? wait ?? (mu
 /** A card for each step that is stuck, failing or waiting. Each has its own form, so none can take another's answer. */
 export function Todos() {
   const { view } = useShown();
-  const { run, entries } = view;
+  const { kind, run, late, entries } = view;
   // One that a clerk is settling stays when it gets settled otherwise, to tell them so.
   const [settling, setSettling] = useState<string[]>([]);
   const todos = entries.filter((entry) => isTodo(entry) || settling.includes(entry.key));
   return (
     <>
+      {late && (
+        <section class="card todo urgent" aria-label="After its end">
+          <h2>
+            {capitalized(labelOf(kind, late))} failed <Ago time={late.since} />, after the {kind.noun} had
+            ended
+          </h2>
+          <p>{lastErrorInWords(late.lastError)}</p>
+          <p class="quiet">
+            Its log is closed, so this stays here even once it is settled. Look at the provider before you
+            pay.
+          </p>
+        </section>
+      )}
       {run && (
         <section class="card todo urgent" aria-label="Its run">
           <h2>
@@ -81,7 +94,7 @@ function Todo(props: TodoProps) {
           </span>
         )}
       </div>
-      {wait && <p>For {withLocalTimes(wait.detail)}.</p>}
+      {wait && <p>It waits for {withLocalTimes(wait.detail)}.</p>}
       {open && !onlyHeld ? (
         <p>{withLocalTimes(lastErrorInWords(open.lastError))}</p>
       ) : (
