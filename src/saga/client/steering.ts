@@ -67,7 +67,8 @@ export class Steering {
       !finished &&
       (committed || reason || Object.values(entries).some(isOutstanding))
     ) {
-      await sendUpdate(this.client, id, updates.retry, request);
+      // A run that has closed meanwhile could not check the version.
+      if (!(await sendUpdate(this.client, id, updates.retry, request))) await this.readAsSeen(id, request);
     }
   }
 

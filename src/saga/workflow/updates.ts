@@ -20,7 +20,7 @@ import {
   type Resolution,
   type Signature,
 } from '../model/protocol.js';
-import { nameOf, ON_HOLD } from '../model/state.js';
+import { HAS_CHANGED, nameOf, ON_HOLD } from '../model/state.js';
 import { MAX_RESULT_BYTES, sizeOf } from '../model/values.js';
 import type { Parts } from './parts.js';
 import { now } from './recorder.js';
@@ -39,14 +39,33 @@ function reject(rejection: Rejection | false | undefined) {
   if (rejection) throw ApplicationFailure.nonRetryable(rejection.message, rejections[rejection.kind]);
 }
 
-/** A run that has yet to read its predecessors cannot tell, and leaves this to the client. */
-function checkVersion({ recorder, recall }: Pick<Parts, 'recorder' | 'recall'>, request?: Signature) {
-  reject(!recall.mayBeBehind && rejectOutdated(recorder.journal, request ?? {}));
+type Needed = Pick<Parts, 'rules' | 'recorder' | 'coordinator' | 'recall'>;
+
+/** Lets a request through if `validate` does, and if nothing has changed since its `ifVersion`. */
+type Admit = (request: Signature | undefined, validate?: () => void) => void;
+
+/**
+ * A request shows in the version only once its handler has recorded it. So one that was let through in the
+ * same workflow task counts as a change too, as does a resolve that waits for its call. Only validators
+ * read or write this note, so a replay, which skips them, is none the worse.
+ */
+function admission({ recorder, coordinator, recall }: Needed): Admit {
+  let admittedAt: number | undefined;
+  return (request, validate) => {
+    const { historyLength } = workflowInfo();
+    const isChanging = admittedAt === historyLength || coordinator.tasks.some((task) => task.isBeingResolved);
+    reject(request?.ifVersion !== undefined && isChanging && conflict(HAS_CHANGED));
+    // A run that has yet to read its predecessors cannot tell, and leaves this to the client.
+    reject(!recall.mayBeBehind && rejectOutdated(recorder.journal, request ?? {}));
+    validate?.();
+    admittedAt = historyLength;
+  };
 }
 
 /** Lets people act on the saga, through the client, Temporal's CLI or the Web UI. */
-export function handleUpdates(parts: Pick<Parts, 'rules' | 'recorder' | 'coordinator' | 'recall'>) {
+export function handleUpdates(parts: Needed) {
   const { coordinator, recorder } = parts;
+  const admit = admission(parts);
   setHandler(
     cancelUpdate,
     async (request) => {
@@ -59,20 +78,15 @@ export function handleUpdates(parts: Pick<Parts, 'rules' | 'recorder' | 'coordin
       description: 'Undo the saga, unless it has committed. Optional input: { "by", "note" }.',
       validator(request?: Signature) {
         reject(rejectSignature(request ?? {}, { required: false }) ?? rejectCancel(recorder.journal));
-        checkVersion(parts, request);
+        admit(request);
       },
     },
   );
-  handleRetryAndHold(parts);
-  handleResolve(parts);
+  handleRetryAndHold(parts, admit);
+  handleResolve(parts, admit);
 }
 
-function handleRetryAndHold({
-  rules,
-  recorder,
-  coordinator,
-  recall,
-}: Pick<Parts, 'rules' | 'recorder' | 'coordinator' | 'recall'>) {
+function handleRetryAndHold({ rules, recorder, coordinator, recall }: Needed, admit: Admit) {
   const { journal } = recorder;
   /** The tasks that a retry or a hold acts on. The others end by themselves. */
   const controlled = () => coordinator.tasks.filter(({ ref }) => mustSettle(journal, ref));
@@ -82,7 +96,6 @@ function handleRetryAndHold({
   function check(request?: Control) {
     reject(rejectSignature(request ?? {}, { required: false }));
     reject(!Array.isArray(request?.errors ?? []) && invalid('errors must be a list'));
-    checkVersion({ recorder, recall }, request);
     const goesForward = !hasDirection(journal) && controlled().length === 0;
     reject(
       goesForward &&
@@ -101,7 +114,7 @@ function handleRetryAndHold({
     await coordinator.checkpoint();
     // The checkpoint may have recalled a hold that the validator could not see.
     checkNotHeld(request);
-    // Another request may have passed its validator in the same workflow task.
+    // The checkpoint may have changed what the validator saw.
     reject(rejectOutdated(journal, request ?? {}));
     record('retry', request);
     for (const task of controlled()) task.retryNow();
@@ -126,26 +139,22 @@ function handleRetryAndHold({
 
   setHandler(retryUpdate, retry, {
     description: 'Try what is open again, now. Optional input: { "by", "note" }.',
-    validator(request?: Control) {
-      check(request);
-      checkNotHeld(request);
-      const tooOften =
-        'This run was retried too often. Terminate it, then retry: a new run takes over its log';
-      reject(workflowInfo().historyLength > MAX_EVENTS_FOR_REPEATS && conflict(tooOften));
-    },
+    validator: (request?: Control) =>
+      admit(request, () => {
+        check(request);
+        checkNotHeld(request);
+        const tooOften =
+          'This run was retried too often. Terminate it, then retry: a new run takes over its log';
+        reject(workflowInfo().historyLength > MAX_EVENTS_FOR_REPEATS && conflict(tooOften));
+      }),
   });
   setHandler(holdUpdate, hold, {
     description: 'Stop trying until a retry. Optional input: { "by", "note" }.',
-    validator: check,
+    validator: (request?: Control) => admit(request, () => check(request)),
   });
 }
 
-function handleResolve({
-  rules,
-  recorder,
-  coordinator,
-  recall,
-}: Pick<Parts, 'rules' | 'recorder' | 'coordinator' | 'recall'>) {
+function handleResolve({ rules, recorder, coordinator }: Needed, admit: Admit) {
   const { journal } = recorder;
 
   function taskFor({ step, item }: Resolution) {
@@ -186,21 +195,21 @@ function handleResolve({
     {
       description:
         'A person settled a step. Input: { "step", "by", "note" }, and "item", "outcome", "result" or "thenUndo" where needed.',
-      validator(resolution) {
-        reject(rejectSignature(resolution ?? {}, { required: true }));
-        checkVersion({ recorder, recall }, resolution);
-        const task = taskFor(resolution);
-        reject(
-          sizeOf(payloadConverter(), resolution.result) > MAX_RESULT_BYTES &&
-            invalid('result must be at most 256 kB'),
-        );
-        reject(
-          rejectOutcome(journal, task.ref, resolution, {
-            isWait: task instanceof WaitTask,
-            abortCode: abortCode(),
-          }),
-        );
-      },
+      validator: (resolution) =>
+        admit(resolution, () => {
+          reject(rejectSignature(resolution ?? {}, { required: true }));
+          const task = taskFor(resolution);
+          reject(
+            sizeOf(payloadConverter(), resolution.result) > MAX_RESULT_BYTES &&
+              invalid('result must be at most 256 kB'),
+          );
+          reject(
+            rejectOutcome(journal, task.ref, resolution, {
+              isWait: task instanceof WaitTask,
+              abortCode: abortCode(),
+            }),
+          );
+        }),
     },
   );
 }
