@@ -38,10 +38,12 @@ const namedTokens = z
     list
       .split(',')
       .filter((pair) => pair.trim())
-      .map((pair) => /^\s*(.+?)\s*:\s*(.+?)\s*$/s.exec(pair)?.slice(1)),
+      .map((pair) => /^\s*([^\s:].*?)\s*:\s*(.+?)\s*$/s.exec(pair)?.slice(1)),
   )
   .pipe(
-    z.array(z.tuple([z.string().max(200), token], 'must be name:token pairs, separated by commas')).min(1),
+    z
+      .array(z.tuple([z.string().max(200), token], 'must be name:token pairs, separated by commas'))
+      .min(1, 'must be name:token pairs, separated by commas'),
   )
   .refine(
     (pairs) => [0, 1].every((part) => new Set(pairs.map((pair) => pair[part])).size === pairs.length),
@@ -106,8 +108,9 @@ export function loadSettings(environment = process.env) {
   const [env, set] = [withoutBlanks(environment), readSettings(shape, environment)];
   if (set.API_TOKEN && set.API_TOKEN === set.OPERATOR_TOKEN)
     throw new SetupError('OPERATOR_TOKEN: must differ from API_TOKEN');
-  if (set.API_TOKEN && Object.values(set.OPERATOR_TOKENS ?? {}).includes(set.API_TOKEN))
-    throw new SetupError('OPERATOR_TOKENS: each must differ from API_TOKEN');
+  for (const other of ['API_TOKEN', 'OPERATOR_TOKEN'] as const)
+    if (Object.values(set.OPERATOR_TOKENS ?? {}).some((token) => token === set[other]))
+      throw new SetupError(`OPERATOR_TOKENS: each must differ from ${other}`);
   const embeddedUi =
     env.TEMPORAL_ADDRESS || env.TEMPORAL_PROFILE ? undefined : urlOf('127.0.0.1', set.EMBEDDED_UI_PORT);
   return { ...set, WEB_UI_URL: set.WEB_UI_URL ?? embeddedUi, env };
