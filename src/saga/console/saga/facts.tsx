@@ -70,7 +70,7 @@ function WebUiLink() {
         <p class="quiet">
           It is encrypted there. To read it, open <em>Codec Server</em> at the top of that page, once for each
           browser. Choose your browser’s setting, enter <code>{new URL('codec', location.href).href}</code>,
-          and turn on <em>Include cross-origin credentials</em>.
+          and turn on <em>Include cross-origin credentials</em>. Apply, and reload that page.
         </p>
       )}
     </>

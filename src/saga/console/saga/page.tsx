@@ -1,10 +1,10 @@
-import { useEffect } from 'preact/hooks';
+import { useEffect, useState } from 'preact/hooks';
 import type { SagaPage as Page } from '../../http/console-routes.js';
-import { act, dataPath } from '../api.js';
+import { act, dataPath, type ApiError } from '../api.js';
 import { useData } from '../hooks.js';
 import { BackLink } from '../overview/lists.js';
 import { linkTo, useSession } from '../session.js';
-import { Badge, Loading, Stale, Title } from '../ui.js';
+import { Badge, Failure, Loading, Stale, Title } from '../ui.js';
 import { capitalized } from '../words.js';
 import { Actions } from './actions.js';
 import { Diagram } from './diagram.js';
@@ -20,10 +20,18 @@ export function SagaPage({ id }: { id: string }) {
   const isMissing = !data && (error?.status === 404 || error?.status === 400);
   useEffect(() => void (isMissing && location.replace(linkTo(kind, '', { find: id }))), [isMissing]);
   const view = data && viewOf(kind, data);
-  const send = (action: string, body: object) =>
-    act(kind, id, action, { ...body, ...(action !== 'deliver' && { ifVersion: view!.version }) })
-      .finally(refresh)
-      .then(() => {});
+  // The change for which an action is turned down often takes its form away, so the page says it, and the form nothing.
+  const [conflict, setConflict] = useState<string>();
+  async function send(action: string, body: object) {
+    setConflict(undefined);
+    await act(kind, id, action, { ...body, ...(action !== 'deliver' && { ifVersion: view!.version }) })
+      .catch((error: ApiError) => {
+        if (error.status !== 409) throw error;
+        setConflict(error.message);
+        throw new Error();
+      })
+      .finally(refresh);
+  }
   const { state, about } = view ?? {};
   const standing = view && standingOf(view);
 
@@ -43,6 +51,7 @@ export function SagaPage({ id }: { id: string }) {
           {(about!.who ?? about!.amount) && (
             <p class="about">{[about!.who, about!.amount].filter(Boolean).join(' · ')}</p>
           )}
+          <Failure message={conflict} />
           <section class="card" aria-label="Where it stands">
             <p class="standing" role="status">
               {standing!.now} <strong>{standing!.next}</strong>

@@ -1,4 +1,5 @@
 // Settling by hand: hold, wait until no call is running, do the work, and record it.
+import { useState } from 'preact/hooks';
 import { succeeded } from '../../model/state.js';
 import { Offer, SignedForm, type Signed } from '../signed-form.js';
 import { Button } from '../ui.js';
@@ -8,11 +9,15 @@ import { outcomesInWords } from './sentences.js';
 import type { TodoProps } from './todos.js';
 import { useShown } from './view.js';
 
+const STILL_RUNNING = 'A call is still running. Do nothing by hand until it has ended…';
+
 export function Settle({ entry, isSettling, setSettling }: TodoProps) {
   const { view, send } = useShown();
   const { kind, state, hold, about } = view;
   const { step, item, action, needsOutcome } = entry;
   const name = nameOf(kind, entry);
+  // The request for a hold is answered only once no call is running.
+  const [isAsking, setAsking] = useState(false);
   const stop = () => setSettling(false);
   const notice = (text: string) => (
     <div class="signed">
@@ -26,7 +31,10 @@ export function Settle({ entry, isSettling, setSettling }: TodoProps) {
   );
 
   async function begin(signed: Signed) {
-    if (!hold) await send('hold', signed);
+    if (!hold) {
+      setAsking(true);
+      await send('hold', signed).finally(() => setAsking(false));
+    }
     setSettling(true);
   }
   async function record(signed: Signed, { outcome, result }: Record<string, string>) {
@@ -42,15 +50,18 @@ export function Settle({ entry, isSettling, setSettling }: TodoProps) {
   }
 
   if (!isSettling) {
-    const first = hold
+    const isOthers = hold && !isAsking;
+    const first = isOthers
       ? `${hold.by ?? 'An operator'} has it on hold, so make sure that only one of you does this.`
       : `First puts the ${kind.noun} on hold, so that nothing is done twice.`;
     return (
       <Offer
         key="begin"
         label="Settle by hand"
-        says={`${first} You then do the work yourself, and record it.`}
-        submit={hold ? 'Go on' : 'Hold, and go on'}
+        says={
+          isAsking && state.holding ? STILL_RUNNING : `${first} You then do the work yourself, and record it.`
+        }
+        submit={isOthers ? 'Go on' : 'Hold, and go on'}
         onSubmit={begin}
       />
     );
@@ -66,7 +77,7 @@ export function Settle({ entry, isSettling, setSettling }: TodoProps) {
   if (!state.held)
     return (
       <p class="signed" role="status">
-        A call is still running. Do nothing by hand until it has ended…
+        {STILL_RUNNING}
       </p>
     );
 
