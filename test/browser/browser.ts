@@ -14,9 +14,11 @@ export const launchBrowser = () => chromium.launch({ executablePath, args: ['--d
 
 /** A page that notes each request to another host and each error, and asks no other host. */
 export async function openPage(browser, viewport = { width: 1200, height: 1080 }) {
-  const page = await browser.newPage({ viewport });
+  const context = await browser.newContext({ viewport });
+  const page = await context.newPage();
   const troubles = [];
-  await page.route(
+  context.setDefaultTimeout(45_000);
+  await context.route(
     (url) => !['127.0.0.1', 'localhost'].includes(url.hostname),
     (route) => (troubles.push(route.request().url()), route.abort()),
   );
