@@ -3,6 +3,8 @@ import { openProvider } from './provider.js';
 
 export interface Claim {
   id: string;
+  /** The number of the insurance policy. */
+  policy?: string;
   /** Default: 48 hours. */
   decideWithinMs?: number;
   /** How many of the rental firm's answers to a cancellation get lost. */

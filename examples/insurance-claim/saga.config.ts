@@ -10,10 +10,18 @@ export const claim = defineSaga<Claim>({
   steps: stepsWithin(),
   input: z.strictObject({
     id: z.string(),
+    policy: z.string().optional(),
     decideWithinMs: z.int().positive().optional(),
     lostAnswers: z.int().nonnegative().optional(),
   }),
-  example: { id: 'S-4711' },
+  example: { id: 'S-4711', policy: 'P-2209' },
+  labels: {
+    car: { do: 'rent car', undo: 'cancel rental car' },
+    hotel: { do: 'book hotel', undo: 'cancel hotel' },
+    approval: { do: 'adjuster’s decision' },
+    letter: { do: 'send letter' },
+  },
+  about: ({ policy }) => ({ who: policy && `Holder of policy ${policy}` }),
   books: { car: booksOf('rental'), hotel: booksOf('hotel'), letter: booksOf('post') },
 });
 

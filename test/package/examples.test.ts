@@ -4,6 +4,7 @@ import { execa } from 'execa';
 import Database from 'libsql';
 import { afterAll, beforeAll, expect, onTestFinished, test } from 'vitest';
 import { executablePath, launchBrowser, openPage } from '../browser/browser.js';
+import { press, region, search, sees } from '../browser/operators.js';
 import { needs } from '../support/needs.js';
 import { freePorts } from '../support/orders.js';
 import { findPostgres, startPostgres } from '../support/postgres.js';
@@ -173,7 +174,7 @@ test('a copy of provisioning is an app that, with its DNS worker, takes the inpu
 });
 
 test.runIf(needs('Chromium', executablePath))(
-  'the claim and the trip run in one app, the claim is approved in the console, and the books agree',
+  'the claim and the trip run in one app, the claim is approved in a console with no word about orders, and the books agree',
   async () => {
     const app = await start('.');
     const waiting = async () => (await app.get('/claims?waiting=true')).claims.map(({ id }) => id);
@@ -185,22 +186,40 @@ test.runIf(needs('Chromium', executablePath))(
         return rows.map(({ action, key }) => `${action} ${key}`);
       });
 
-    await app.call('POST', '/claims', { id: 'S-4711' });
+    const browser = await launchBrowser();
+    onTestFinished(() => browser.close());
+    const { page, troubles } = await openPage(browser);
+    async function shows(text) {
+      await sees(page, text);
+      // The markup has the labels for screen readers too.
+      expect(await page.content()).not.toMatch(/\border/i);
+    }
+    await page.goto(app.url);
+    await shows('There are no claims yet.');
+
+    await app.call('POST', '/claims', { id: 'S-4711', policy: 'P-2209' });
     await app.call('POST', '/trips', { id: 'T-1' });
     expect((await app.finished('/trips/T-1')).status).toBe('confirmed');
     await expect.poll(waiting).toEqual(['S-4711']);
     expect(books('post')).toEqual([[]]);
 
-    const browser = await launchBrowser();
-    onTestFinished(() => browser.close());
-    const { page, troubles } = await openPage(browser);
-    await page.goto(app.url);
-    await page.locator('#waiting').getByRole('link', { name: 'S-4711' }).click();
-    await page.getByRole('combobox', { name: 'Decision' }).selectOption('approve');
+    await region(page, 'Waiting').getByRole('link', { name: 'S-4711' }).waitFor();
+    await shows('Nothing waits for you.');
+    await region(page, 'Waiting').getByRole('link', { name: 'See all' }).click();
+    await shows('Refresh');
+    await search(page, '471');
+    await shows('S-4711');
+    await page.getByRole('link', { name: 'S-4711' }).click();
+    await shows('Holder of policy P-2209');
+    await press(page, 'Cancel claim');
+    await shows('“Cancel hotel” and “Cancel rental car” will run at once.');
+    await press(page, 'Never mind', 'Decide');
+    await shows('The claim goes on.');
+    await page.getByRole('radio', { name: 'Approve' }).check();
     await page.getByLabel('Your name').fill('adjuster');
     await page.getByLabel('Why').fill('covered');
-    await page.getByRole('button', { name: 'Decide' }).click();
-    await page.locator('#status').getByText('confirmed').waitFor();
+    await press(page, 'Record the decision');
+    await shows('This claim has committed, and can no longer be cancelled. Every step is done.');
     expect(troubles).toEqual([]);
 
     const claim = await app.finished('/claims/S-4711');

@@ -5,6 +5,7 @@ import { execa } from 'execa';
 import { Webhook } from 'standardwebhooks';
 import { expect, test } from 'vitest';
 import { launchBrowser, openPage } from '../browser/browser.js';
+import { press, region, sees } from '../browser/operators.js';
 import { freePorts } from '../support/orders.js';
 import { root, startProgram } from '../support/program.js';
 import { anOrder, apiAt, scratchFolder } from '../support/shop.js';
@@ -110,11 +111,14 @@ test.for(Object.keys(sources))(
     onTestFinished(() => browser.close());
     const { page, troubles } = await openPage(browser);
     await page.goto(api.url);
-    await page.locator('#attention a').click();
+    await region(page, 'Needs attention').getByRole('link', { name: /^2 / }).click();
+    await press(page, 'Settle by hand');
     await page.getByLabel('Your name').fill('clerk');
+    await press(page, 'Hold, and go on');
     await page.getByLabel('What you did').fill('released at the box office');
     await page.keyboard.press('Enter');
-    await page.locator('#status .cancelled').waitFor();
+    await sees(page, 'Recorded by clerk: released at the box office');
+    await sees(page, 'Nothing is left to undo.');
     expect(troubles).toEqual([]);
 
     await run`npm install typescript@6 @types/node@20`;
