@@ -93,3 +93,5 @@ try {
 } finally {
   await stop();
 }
+// Everything is stopped by now, but some handle keeps Node from ending.
+process.exit();
