@@ -305,7 +305,7 @@ describe("sagaRouter in a team's own app", () => {
       await page.getByText('Give the later steps a value').click();
       await page.getByLabel('Value, as JSON').fill('{ "cents": 20 }');
       await press(page, 'Record the decision');
-      await sees(page, 'Every step is done.');
+      await sees(page, 'Nothing is left to do.');
 
       expect(await region(page, 'Timeline').textContent()).toContain('by: auditor');
       expect((await books('5')).at(-1).input).toEqual({ cents: 20 });

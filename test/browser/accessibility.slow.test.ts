@@ -85,7 +85,7 @@ describe.runIf(hasBrowser)('axe finds no serious fault', { timeout: 240_000 }, (
     const [confirmed, waiting, doubted] = [withAllSteps, { paymentMethod: 'pm_pending' }, {}].map(anOrder);
     await shop.run(confirmed);
     await page.goto(orderAt(shop, confirmed.id));
-    await sees(page, 'Every step is done.');
+    await sees(page, 'Nothing is left to do.');
     await audit(page, 'confirmed');
 
     await shop.place(waiting);
@@ -107,14 +107,12 @@ describe.runIf(hasBrowser)('axe finds no serious fault', { timeout: 240_000 }, (
   });
 
   test("on the API's page", async () => {
-    // Swagger UI's own colours fall short.
-    const rules = { 'color-contrast': { enabled: false } };
     const page = await visit(`${shop.url}/docs`);
     await sees(page, 'Place an order');
-    await audit(page, 'docs', rules);
+    await audit(page, 'docs');
     await page.getByText('Place an order').click();
     await press(page, 'Execute');
     await sees(page, 'Server response');
-    await audit(page, 'docs with an answer', rules);
+    await audit(page, 'docs with an answer');
   });
 });

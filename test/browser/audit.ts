@@ -3,7 +3,7 @@ import { expect } from 'vitest';
 import { phone, sidewaysScroll } from './operators.js';
 
 /** Fails the test, but lets it go on, for each serious fault and any sideways scrolling: light and dark, wide and narrow. */
-export async function audit(page, screen, rules = {}) {
+export async function audit(page, screen) {
   // The page's policy allows no script tag of ours.
   if (!(await page.evaluate('!!window.axe'))) await page.evaluate(axe.source);
   const faults = new Map<string, string[]>();
@@ -17,7 +17,6 @@ export async function audit(page, screen, rules = {}) {
       await page.evaluate('new Promise(requestAnimationFrame)');
       await page.waitForFunction(() => !document.getAnimations().some((one) => one instanceof CSSTransition));
       const { violations } = await page.evaluate((options) => window.axe.run(options), {
-        rules,
         resultTypes: ['violations'],
       });
       for (const { id, nodes } of violations.filter(({ impact }) => ['serious', 'critical'].includes(impact)))

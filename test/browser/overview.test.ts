@@ -87,7 +87,7 @@ describe.runIf(hasBrowser)('the overview', () => {
     await showsAsText('id', 'name', 'city', 'item', 'error', 'operator');
     await page.getByLabel('What you did').fill(script('note'));
     await button(page, 'Record it').click();
-    await sees(page, 'Every step is done.');
+    await sees(page, 'Nothing is left to do.');
     for (const answer of await page.getByText(/^(Answer|Input)$/).all()) await answer.click();
     await showsAsText('note', 'result');
   });

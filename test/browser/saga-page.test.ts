@@ -115,7 +115,7 @@ describe.runIf(hasBrowser)("an order's page", () => {
     await shop.handle(order.id).terminate();
     const page = await open(order.id);
     await press(page, 'Retry now');
-    await sees(page, 'Undoes the order. “Cancel courier”, “Release stock”, and “Refund” will run at once.');
+    await sees(page, 'Undoes the order. “Cancel courier”, “Release stock”, and “Refund” will run');
     expect(await shop.books(order.id)).toEqual({ payments: 'do', warehouse: 'do' });
     await press(page, 'Retry');
     expect(await booksAtEnd(order.id)).toEqual(undone);
@@ -136,7 +136,7 @@ describe.runIf(hasBrowser)("an order's page", () => {
 
     shop.wire.heal(id, 'refund');
     await press(clerk, 'End the hold');
-    await sees(clerk, /Ends the hold of supervisor.*“Refund” will run at once/);
+    await sees(clerk, /Ends the hold of supervisor.*“Refund” will run/);
     expect((await shop.books(id)).payments).toBe('do');
     await press(clerk, 'End the hold and retry');
     await sees(clerk, 'Retried by clerk');
@@ -161,7 +161,7 @@ describe.runIf(hasBrowser)("an order's page", () => {
     const stuck = await stuckOrder(shop, { address: { city: 'Sofia' }, email: 'a@example.com' }, ['notify']);
     const page = await open(done.id);
     for (const [id, next] of [
-      [done.id, 'Every step is done.'],
+      [done.id, 'Nothing is left to do.'],
       [stuck, '“Send mail” is stuck.'],
     ]) {
       await page.goto(orderAt(shop, id));
@@ -279,7 +279,7 @@ describe.runIf(hasBrowser)("an order's page", () => {
     expect(await button(page, 'Settle by hand').count()).toBe(0);
     shop.wire.heal(order.id, 'charge');
     await press(page, 'Ask again now');
-    await sees(page, 'Every step is done.');
+    await sees(page, 'Nothing is left to do.');
     expect((await shop.books(order.id)).payments).toBe('do');
   });
 

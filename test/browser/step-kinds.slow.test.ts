@@ -34,7 +34,7 @@ describe.runIf(hasBrowser)('a saga with a child and an event', () => {
     await audit(page, 'event');
     await page.getByLabel('Value, as JSON').fill('{ "door": 3 }');
     await press(page, 'Record the decision');
-    await sees(page, 'Every step is done.');
+    await sees(page, 'Nothing is left to do.');
     const { log } = (await api.call('GET', '/moves/7')).body;
     expect(log.find(({ step }) => step === 'enter').result).toEqual({ door: 3 });
   });

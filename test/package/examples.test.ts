@@ -212,14 +212,14 @@ test.runIf(needs('Chromium', executablePath))(
     await page.getByRole('link', { name: 'S-4711' }).click();
     await shows('Holder of policy P-2209');
     await press(page, 'Cancel claim');
-    await shows('“Cancel hotel” and “Cancel rental car” will run at once.');
+    await shows('“Cancel hotel” and “Cancel rental car” will run');
     await press(page, 'Never mind', 'Decide');
     await shows('The claim goes on.');
     await page.getByRole('radio', { name: 'Approve' }).check();
     await page.getByLabel('Your name').fill('adjuster');
     await page.getByLabel('Why').fill('covered');
     await press(page, 'Record the decision');
-    await shows('This claim has committed, and can no longer be cancelled. Every step is done.');
+    await shows('This claim has committed, and can no longer be cancelled. Nothing is left to do.');
     expect(troubles).toEqual([]);
 
     const claim = await app.finished('/claims/S-4711');

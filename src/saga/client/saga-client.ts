@@ -56,6 +56,8 @@ export interface ListFilter {
   waiting?: boolean;
   /** Only those that have something left to run, and need no attention. */
   moving?: boolean;
+  /** Only those whose run has completed, the latest first. */
+  ended?: boolean;
   /** Only those whose id begins so. */
   idPrefix?: string;
 }
@@ -228,7 +230,7 @@ export class SagaClient<W extends Workflow = Workflow> {
     return withOtherRuns(this.client, await this.readAlone(id));
   }
 
-  private async query({ status, waiting, moving, idPrefix = '' }: ListFilter = {}) {
+  private async query({ status, waiting, moving, ended, idPrefix = '' }: ListFilter = {}) {
     await this.prepare();
     const { taskQueue, alsoOn = [] } = this.options;
     const filters = [
@@ -237,6 +239,7 @@ export class SagaClient<W extends Workflow = Workflow> {
       await this.finder.withStatus(status),
       waiting && IS_WAITING,
       moving && IS_MOVING,
+      ended && `ExecutionStatus = 'Completed'`,
       searchablePrefix(idPrefix) && `WorkflowId STARTS_WITH ${quoted(searchablePrefix(idPrefix))}`,
     ];
     return filters.filter(Boolean).join(' AND ');

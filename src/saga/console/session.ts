@@ -7,6 +7,9 @@ export const Session = createContext<{ info: Info; kind: SagaInfo }>(undefined!)
 /** Who is signed in, and the kind of saga that the page is about. */
 export const useSession = () => useContext(Session);
 
+/** The name under which this operator's actions are logged. */
+export const useMyName = () => useSession().info.user ?? localStorage.getItem('name');
+
 /** An address such as `#ticket=7`, or `#ticket=&.status=cancelled`. */
 export const linkTo = ({ name }: SagaInfo, id = '', view: Record<string, string> = {}) =>
   `#${new URLSearchParams([[name, id], ...Object.entries(view).map(([key, value]) => [`.${key}`, value])])}`;

@@ -74,18 +74,21 @@ function aboutOf({ definition }: ServedSaga, input: unknown): About {
   }
 }
 
-/** Temporal finds an id only by its start. Any other part is looked for among the newest, and those that need attention. */
+/** Temporal finds an id only by its start. Any other part is looked for among the open and the latest. */
 async function search(saga: ServedSaga, overview: Overview, part: string): Promise<SagaRow[]> {
   const { sagaIdOf, idOf } = saga.definition;
   const wanted = idOf(part);
   // People write a number with a # before it, whether or not the id has one.
   const fragment = wanted.replace(/^#(?=.)/, '').toLowerCase();
-  const [byStart, newest, stuck] = await Promise.all([
+  const [byStart, ended, moving, stuck] = await Promise.all([
     saga.list({ idPrefix: sagaIdOf(wanted), limit: MAX_FOUND }),
-    saga.list({ limit: SEARCHED }),
+    saga.list({ ended: true, limit: SEARCHED }),
+    saga.list({ moving: true, limit: SEARCHED }),
     overview.needingAttention(),
   ]);
-  const others = [...newest.rows, ...stuck].filter(({ id }) => id.toLowerCase().includes(fragment));
+  const others = [...ended.rows, ...moving.rows, ...stuck].filter(({ id }) =>
+    id.toLowerCase().includes(fragment),
+  );
   const found = new Map<string, SagaRow>();
   for (const row of [...byStart.rows, ...others]) if (!found.has(row.id)) found.set(row.id, row);
   // An old id with many newer ones that begin like it would otherwise be missed.

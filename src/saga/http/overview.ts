@@ -30,6 +30,8 @@ export interface OverviewBody {
   counts: Partial<Record<Status | 'waiting', number>>;
   /** The counts that were cut off, and are higher. */
   atLeast: string[];
+  /** Those that go forward, and wait for nothing. */
+  pending?: SagaRow[];
   undoing?: SagaRow[];
   waiting?: SagaRow[];
   recent?: SagaRow[];
@@ -99,7 +101,7 @@ export class Overview {
     this.parts = {
       attention: new Part(1500, () => this.readAttention()),
       moving: new Part(3000, () => saga.list({ moving: true, limit: PAGE })),
-      recent: new Part(5000, () => saga.list({ limit: SHOWN })),
+      recent: new Part(5000, () => saga.list({ ended: true, limit: SHOWN })),
       confirmed: new Part(10_000, () => count('confirmed')),
       cancelled: new Part(10_000, () => count('cancelled')),
     };
@@ -144,6 +146,7 @@ export class Overview {
         ...(rows.length >= MAX_ROWS ? ['needs_attention'] : []),
         ...(moving.value?.next ? ['pending', 'compensating', 'waiting'] : []),
       ],
+      pending: pending?.filter((row) => !row.waiting).slice(0, SHOWN),
       undoing: undoing?.slice(0, SHOWN),
       waiting: waiting?.slice(0, SHOWN),
       recent: recent.value?.rows,

@@ -84,8 +84,8 @@ export function SearchResults({ text }: { text: string }) {
     <>
       <List {...rest} title={`Ids with “${text}”`} rows={data} whenEmpty={`No ${kind.noun} was found.`} />
       <p class="quiet">
-        The start of an id finds any {kind.noun}. Another part of it finds only the latest thousand, and those
-        that need attention.
+        The start of an id finds any {kind.noun}. Another part of it finds only those that are open, and the
+        last thousand that ended.
       </p>
     </>
   );

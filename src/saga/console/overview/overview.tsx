@@ -21,10 +21,10 @@ export function Overview() {
   );
 }
 
-function Picture({ groups, counts, atLeast, undoing, waiting, recent }: OverviewBody) {
+function Picture({ groups, counts, atLeast, pending, undoing, waiting, recent }: OverviewBody) {
   const { kind } = useSession();
   const finished = useRetries(groups);
-  if (recent?.length === 0 && groups.length === 0) return <Welcome />;
+  if ([recent, groups, pending, undoing, waiting].every((rows) => rows?.length === 0)) return <Welcome />;
   const more = (status: string) => <a href={linkTo(kind, '', { status })}>See all</a>;
   return (
     <>
@@ -69,12 +69,18 @@ function Picture({ groups, counts, atLeast, undoing, waiting, recent }: Overview
           )}
         </div>
         <div>
-          <List title="Latest" link={more('all')}>
-            {recent ? <Rows rows={recent} /> : <Loading />}
+          {!!pending?.length && (
+            <List title="In progress" link={more('pending')}>
+              <Rows rows={pending} />
+            </List>
+          )}
+          <List title="Recently ended" link={more('all')}>
+            {recent?.length ? <Rows rows={recent} /> : recent ? <p class="quiet">None yet.</p> : <Loading />}
           </List>
-          {kind.trials.length > 0 && <Trials />}
         </div>
       </div>
+      {kind.trials.length > 0 && <Trials />}
+      <p class="quiet">These figures lag by some seconds. Each {kind.noun}’s own page is live.</p>
     </>
   );
 }

@@ -1,4 +1,4 @@
-import { useSession } from '../session.js';
+import { useMyName, useSession } from '../session.js';
 import { Offer } from '../signed-form.js';
 import { cancelInWords, retryInWords } from './sentences.js';
 import { useShown } from './view.js';
@@ -6,6 +6,7 @@ import { useShown } from './view.js';
 /** What can be done to the saga as a whole. */
 export function Actions() {
   const { info } = useSession();
+  const myName = useMyName();
   const { view, send } = useShown();
   const { kind, state, entries, run, hold } = view;
   const isOwing = entries.some(({ mustSettle }) => mustSettle);
@@ -29,7 +30,7 @@ export function Actions() {
         offer(
           'retry',
           hold ? 'End the hold' : 'Retry now',
-          retryInWords(view),
+          retryInWords(view, myName),
           hold ? 'End the hold and retry' : 'Retry',
         )}
       {maySteer &&

@@ -97,11 +97,13 @@ export function standingOf(view: View): { now: string; next: string } {
   return say('It goes on by itself.');
 }
 
-export function retryInWords(view: View) {
+export function retryInWords(view: View, myName?: string | null) {
   const { kind, state, entries, run, hold } = view;
-  const lifts = hold
-    ? `Ends the hold of ${hold.by ?? 'an operator'}, who may be settling it by hand right now. `
-    : '';
+  const whose =
+    hold?.by === myName
+      ? 'your hold'
+      : `the hold of ${hold?.by ?? 'an operator'}, who may be settling it by hand right now`;
+  const lifts = hold ? `Ends ${whose}. ` : '';
   const owed = entries.filter(({ mustSettle }) => mustSettle);
   const isUnclear = owed.some(({ open, onlyHeld, outcome }) => open && !onlyHeld && outcome === 'unknown');
   const check = isUnclear ? ' It may have taken effect already, so check at the provider first.' : '';

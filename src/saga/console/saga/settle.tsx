@@ -1,7 +1,8 @@
 // Settling by hand: hold, wait until no call is running, do the work, and record it.
-import { useState } from 'preact/hooks';
+import { useRef, useState } from 'preact/hooks';
 import { succeeded } from '../../model/state.js';
 import { Offer, SignedForm, type Signed } from '../signed-form.js';
+import { useMyName } from '../session.js';
 import { Button } from '../ui.js';
 import { nameOf } from '../words.js';
 import { Choice, ResultField, resultIn } from './fields.js';
@@ -18,6 +19,10 @@ export function Settle({ entry, isSettling, setSettling }: TodoProps) {
   const name = nameOf(kind, entry);
   // The request for a hold is answered only once no call is running.
   const [isAsking, setAsking] = useState(false);
+  // A hold that was ended and placed again has let tries through, perhaps while this page was out of view.
+  const firstHoldAt = useRef<string>();
+  firstHoldAt.current = isSettling ? (firstHoldAt.current ?? hold?.at) : undefined;
+  const isMine = hold?.by === useMyName();
   const stop = () => setSettling(false);
   const notice = (text: string) => (
     <div class="signed">
@@ -52,7 +57,9 @@ export function Settle({ entry, isSettling, setSettling }: TodoProps) {
   if (!isSettling) {
     const isOthers = hold && !isAsking;
     const first = isOthers
-      ? `${hold.by ?? 'An operator'} has it on hold, so make sure that only one of you does this.`
+      ? isMine
+        ? 'You have it on hold.'
+        : `${hold.by ?? 'An operator'} has it on hold, so make sure that only one of you does this.`
       : `First puts the ${kind.noun} on hold, so that nothing is done twice.`;
     return (
       <Offer
@@ -74,6 +81,10 @@ export function Settle({ entry, isSettling, setSettling }: TodoProps) {
   }
   if (!hold)
     return notice(`Somebody has ended the hold, so ${name} is being tried again. Do nothing by hand now.`);
+  if (hold.at !== firstHoldAt.current)
+    return notice(
+      `The hold was ended meanwhile, and ${name} was tried again. Check at the provider once more.`,
+    );
   if (!state.held)
     return (
       <p class="signed" role="status">
@@ -85,13 +96,17 @@ export function Settle({ entry, isSettling, setSettling }: TodoProps) {
   const { done, refused } = outcomesInWords(view, entry);
   const task = needsOutcome
     ? `Find out at the provider whether ${name} took effect`
-    : `Check at the provider that ${name} has not happened, and then do it yourself`;
+    : entry.wasAccepted
+      ? `The provider has accepted ${name} and may still carry it out, so have it stopped there before you do it yourself`
+      : `Check at the provider whether ${name} has happened. If not, do it yourself`;
   return (
     <SignedForm
       key="record"
       says={
         <p>
-          <strong>No call is running.</strong> {task}
+          <strong>No call is running.</strong>{' '}
+          {!isMine && `The hold is that of ${hold.by ?? 'another operator'}. `}
+          {task}
           {whose && ` (${whose})`}. Once you record it, it is never tried again.
         </p>
       }

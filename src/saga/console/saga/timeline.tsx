@@ -48,9 +48,8 @@ function momentOf({ kind }: View, entry: Entry): Moment {
   const { key, at, attempts, error, errors, result, outcome } = entry;
   const earlier = errors.filter((other) => JSON.stringify(other) !== JSON.stringify(error));
   const look = lookOf(entry);
-  const decision =
-    kind.steps.some(({ step, kind }) => step === entry.step && kind === 'approval') &&
-    (result as Intervention | undefined);
+  // An approval's result is its decision.
+  const decision = result as Partial<Intervention> | undefined;
   return {
     ...{ key, at, look, mark: markOf(look) },
     title: (
@@ -61,7 +60,7 @@ function momentOf({ kind }: View, entry: Entry): Moment {
     ),
     body: (
       <>
-        {decision && decision.by && (
+        {typeof decision?.by === 'string' && typeof decision.note === 'string' && (
           <p>
             {outcome === 'done' ? 'Approved' : 'Denied'} by {decision.by}: {decision.note}
           </p>
