@@ -55,7 +55,7 @@ describe.runIf(hasBrowser)('axe finds no serious fault', { timeout: 240_000 }, (
     await page.getByRole('heading', { name: 'Refund: refused', level: 1 }).waitFor();
     await audit(page, 'group');
     await page.goBack();
-    await region(page, 'Latest').getByRole('link', { name: 'See all' }).click();
+    await region(page, 'Recently ended').getByRole('link', { name: 'See all' }).click();
     await page.getByRole('heading', { name: 'All orders' }).waitFor();
     await sees(page, held);
     await audit(page, 'list');

@@ -30,7 +30,7 @@ export async function openPage(browser, viewport = { width: 1200, height: 1080 }
   return { page, troubles };
 }
 
-/** `SCREENSHOTS=docs/images npm test -- browser` takes the README's pictures again. */
+/** `SCREENSHOTS=docs/images`, set for both suites, takes the README's pictures again. */
 export async function screenshot(page, name) {
   if (process.env.SCREENSHOTS) await page.screenshot({ path: join(process.env.SCREENSHOTS, `${name}.png`) });
 }

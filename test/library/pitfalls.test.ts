@@ -200,7 +200,7 @@ describe.concurrent('a takeover', () => {
     const stop = await lab.startWorker(bundle, 'blind');
     await run.sagas.hold(run.id);
     await run.sagas.resolve(run.id, { step: 'b', outcome: 'refused', ...clerk });
-    expect(story(await run.end())).toBe('✓ a, ✓ b, ↩ a');
+    expect(story(await run.end())).toBe('✓ a, ✗ b, ↩ a');
     await stop();
   });
 

@@ -20,7 +20,7 @@ export function Settle({ entry, isSettling, setSettling }: TodoProps) {
   // The request for a hold is answered only once no call is running.
   const [isAsking, setAsking] = useState(false);
   // A hold that was ended and placed again has let tries through, perhaps while this page was out of view.
-  const firstHoldAt = useRef<string>();
+  const firstHoldAt = useRef<string | undefined>(undefined);
   firstHoldAt.current = isSettling ? (firstHoldAt.current ?? hold?.at) : undefined;
   const isMine = hold?.by === useMyName();
   const stop = () => setSettling(false);
