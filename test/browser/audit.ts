@@ -16,6 +16,12 @@ export async function audit(page, screen) {
       // A colour that is still fading has any contrast.
       await page.evaluate('new Promise(requestAnimationFrame)');
       await page.waitForFunction(() => !document.getAnimations().some((one) => one instanceof CSSTransition));
+      // `SCREENS=folder` keeps a picture of each look, for the faults that only an eye finds.
+      if (process.env.SCREENS)
+        await page.screenshot({
+          path: `${process.env.SCREENS}/${screen} ${viewport.width} ${colorScheme}.png`,
+          fullPage: true,
+        });
       const { violations } = await page.evaluate((options) => window.axe.run(options), {
         resultTypes: ['violations'],
       });

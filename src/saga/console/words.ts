@@ -19,7 +19,7 @@ export const statusWords: Record<Status | 'waiting', string> = {
 
 /** A step or an undo in the clerks' words: "refund", not "undo charge". */
 export function labelOf({ steps }: SagaInfo, { step, item, action }: StepRef) {
-  if (step === '(parent)') return 'agree with its parent';
+  if (step === '(parent)') return 'commit';
   const declared = steps.find((declared) => declared.step === step);
   const label = action === 'do' ? (declared?.label ?? step) : (declared?.undoLabel ?? `undo ${step}`);
   return item === undefined ? label : `${label} (${item})`;

@@ -17,7 +17,6 @@ export const kinds = {
   'POST /v1/payment_intents/:id/cancel': 'cancel',
   'POST /v1/refunds': 'refund',
   'GET /v1/refunds': 'list refunds',
-  'GET /v1/refunds/:id': 'read refund',
 };
 
 const only = (headers, names: RegExp) =>
