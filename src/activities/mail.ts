@@ -67,7 +67,8 @@ async function sendMail({ url, from }: Smtp, order: Order, id: string) {
       message,
     } = error as Error & { code?: string; command?: string; responseCode?: number };
     const detail = password ? message.replaceAll(unescape(password), '[credential]') : message;
-    // Only a lasting no to this recipient or this mail is a refusal. A wrong password, or a policy of the server (5.7.x), is ours to mend.
+    // Only a lasting no to this recipient or this mail is a refusal.
+    // A wrong password, or a policy of the server (5.7.x), is ours to mend.
     const isRefused = responseCode
       ? responseCode >= 550 && /^(RCPT TO|DATA)$/.test(command ?? '') && !/\b5\.7\.\d/.test(message)
       : code === 'EENVELOPE';

@@ -106,7 +106,7 @@ test.for([
       'workflows.ts': guide['workflows.ts'],
       'main.ts': main,
       'entries.ts': entries
-        .map((entry) => `export * as ${basename(entry)} from '${join('temporal-saga', entry)}';`)
+        .map((entry, index) => `export * as entry${index} from '${join('temporal-saga', entry)}';`)
         .join('\n'),
     });
     const run = runIn(folder);
