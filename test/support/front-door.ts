@@ -6,7 +6,8 @@ export async function openFrontDoor(door, address, refuses) {
   const temporal = connect(`http://${address}`).on('error', () => {});
   door.on('stream', (stream, headers) => {
     stream.on('error', () => {});
-    if (refuses(headers))
+    // A client may still call while the door is being closed.
+    if (temporal.destroyed || temporal.closed || refuses(headers))
       return stream.respond({ 'content-type': 'application/grpc', 'grpc-status': '14' }, { endStream: true });
     const call = temporal.request({ ...headers, ':scheme': 'http' }).on('error', () => {});
     let trailers = {};

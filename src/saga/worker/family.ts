@@ -45,7 +45,8 @@ export async function sagaUndoChild(undo: Undo) {
   // Like a cancel, the first call takes a stopped run over. One that is stopped later waits for a person.
   if (child.stopped) await (undo.pending ? undefined : takeOver(client, child));
   else if (isPrepared(journal)) await nudge(client, child, PARENT);
-  else if (!journal.reason) {
+  // One that has had its parent's answer is about to undo itself, and a cancel would replace its reason.
+  else if (!journal.reason && !entryOf(journal, PARENT)) {
     await client.workflow
       .getHandle(child.sagaId)
       .cancel()
