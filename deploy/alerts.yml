@@ -1,4 +1,3 @@
-# Printed by `saga alerts`. docs/monitoring.md has a runbook for each rule.
 groups:
   - name: orders
     rules:
@@ -16,7 +15,7 @@ groups:
         annotations:
           summary: One of the orders has waited for a person for over four hours
       - alert: OrdersNotMoving
-        expr: (max(orders_in_flight) - (max(orders_waiting) or vector(0))) > 0 unless sum(rate(saga_step_milliseconds_count[5m])) > 0
+        expr: max(orders_busy) > 0 unless sum(rate(saga_step_milliseconds_count[5m])) > 0
         for: 5m
         labels:
           severity: critical
@@ -29,10 +28,30 @@ groups:
           severity: critical
         annotations:
           summary: The order API, or Temporal behind it, does not answer
+      - alert: StepDown
+        expr: max by (step, action) (saga_step_down) == 1
+        for: 15s
+        labels:
+          severity: critical
+        annotations:
+          summary: The provider behind {{ $labels.action }} {{ $labels.step }} gives no answer
       - alert: ServiceFailing
-        expr: sum by (step) (rate(saga_step_milliseconds_count{outcome="unknown"}[5m])) / sum by (step) (rate(saga_step_milliseconds_count[5m])) > 0.5
+        expr: sum by (step) (rate(saga_step_milliseconds_count{outcome="unknown"}[5m])) / sum by (step) (rate(saga_step_milliseconds_count[5m])) > 0.5 unless on (step) saga_step_down == 1
         for: 10m
         labels:
           severity: warning
         annotations:
           summary: Most calls for {{ $labels.step }} get no definite answer
+      - alert: WebhooksLate
+        expr: max(saga_events_late) > 0
+        for: 5m
+        labels:
+          severity: warning
+        annotations:
+          summary: 'Alerts or outcomes that their receiver has not taken: {{ $value }}'
+      - alert: WebhooksLost
+        expr: max(delta(saga_events_lost[1h])) > 0
+        labels:
+          severity: critical
+        annotations:
+          summary: The delivery of an alert or an outcome was given up

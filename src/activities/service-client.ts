@@ -1,5 +1,5 @@
 import { ApplicationFailure } from '@temporalio/common';
-import { Endpoint, resultOf, type Answer } from '../saga/service/index.js';
+import { Endpoint, resultOf, retryAfterMs, type Answer } from '../saga/service/index.js';
 import { Pending, type Call, type Undo } from '../saga/worker/index.js';
 import { endpoints, type ServiceName } from '../shop/endpoints.js';
 import { orderIdOf } from '../shop/names.js';
@@ -8,7 +8,6 @@ import type { Config } from '../shop/settings.js';
 
 type ServiceSettings = Pick<Config, 'services' | 'MAX_OPEN_ORDERS' | 'STEP_TIMEOUT_MS'>;
 
-const MAX_RETRY_AFTER_MS = 3_600_000;
 const MAX_TIMER_MS = 2 ** 31 - 1;
 
 /** What a service answers to a do. One that sends no body gives no id. */
@@ -44,7 +43,7 @@ export class ServiceClient {
     if (doubt === undefined) return resultOf(answer as Answer<Result>);
     if (answer.status === 202)
       throw new Pending({
-        checkAgainMs: delayOf(retryAfter),
+        checkAgainMs: retryAfterMs(retryAfter),
         detail: `${this.name} to finish`,
         result: answer.body,
       });
@@ -56,7 +55,7 @@ export class ServiceClient {
     throw ApplicationFailure.create({
       type: `http_${answer.status}`,
       message: `${this.name} answered ${answer.status}${hint ? `: ${hint}` : ''}`,
-      nextRetryDelay: delayOf(retryAfter),
+      nextRetryDelay: retryAfterMs(retryAfter),
     });
   }
 
@@ -85,10 +84,4 @@ export class ServiceClient {
       clearTimeout(timer);
     }
   }
-}
-
-/** `Retry-After` is a number of seconds or a date. */
-function delayOf(retryAfter = ''): number | undefined {
-  const ms = /^\d+$/.test(retryAfter) ? Number(retryAfter) * 1000 : Date.parse(retryAfter) - Date.now();
-  return ms > 0 ? Math.min(ms, MAX_RETRY_AFTER_MS) : undefined;
 }

@@ -1,6 +1,6 @@
 import type { Activities } from '../activities/index.js';
 import { authorize, stripeSteps } from '../saga/stripe/workflow/index.js';
-import { runSaga, stepsFor } from '../saga/workflow/index.js';
+import { runSaga, stepsFor, type Saga } from '../saga/workflow/index.js';
 import { stepsNeededBy } from '../shop/endpoints.js';
 import type { Order } from '../shop/order.js';
 import { paymentOf } from '../shop/payment.js';
@@ -20,16 +20,18 @@ export const steps = {
 export const allSteps = { ...stripeSteps, ...steps };
 
 export async function orderWorkflow(order: Order) {
-  const needs = stepsNeededBy(order);
-  const byStripe = needs.charge && (isStripeOrder() ?? (await askForProvider()));
-  return runSaga(byStripe ? allSteps : (steps as typeof allSteps), async (saga) => {
+  const usual = stepsNeededBy(order);
+  const byStripe = usual.charge && (isStripeOrder() ?? (await askForProvider()));
+  const needs = { ...usual, charge: usual.charge && !byStripe, authorize: byStripe, capture: byStripe };
+  async function flow(saga: Saga<typeof allSteps>) {
     const intent = byStripe && (await authorize(saga, paymentOf(order)));
-    if (needs.charge && !byStripe) await saga.charge(order);
+    if (needs.charge) await saga.charge(order);
     if (needs.reserve) await saga.reserve(order);
     if (needs.points) await saga.points(order);
     const booking = needs.book ? await saga.book(order) : undefined;
     if (intent) await saga.capture(intent);
     const committed = saga.commit();
     if (needs.notify) await committed.notify({ order, booking });
-  });
+  }
+  return runSaga(byStripe ? allSteps : (steps as typeof allSteps), flow, { needs });
 }

@@ -116,14 +116,19 @@ export function loadSettings(environment = process.env) {
   return { ...set, WEB_UI_URL: set.WEB_UI_URL ?? embeddedUi, env };
 }
 
-/** A saga with the settings laid over its definition, its own two among them. */
+/** A saga with the settings laid over its definition, its own three among them. */
 export function withSettings(saga: NamedSaga, settings: Settings): NamedSaga {
-  const [deadline, maxOpen] = [
+  const [deadline, maxOpen, maxUnfinished] = [
     `${constantCase(saga.name)}_DEADLINE_MS`,
     `MAX_OPEN_${constantCase(saga.plural)}`,
+    `MAX_UNFINISHED_${constantCase(saga.plural)}`,
   ];
   const own = readSettings(
-    { [deadline]: whole(365 * 86_400_000).optional(), [maxOpen]: whole(100_000).optional() },
+    {
+      [deadline]: whole(365 * 86_400_000).optional(),
+      [maxOpen]: whole(100_000).optional(),
+      [maxUnfinished]: whole().optional(),
+    },
     settings.env,
   );
   const policy = layered(saga.policy ?? {}, {
@@ -137,5 +142,10 @@ export function withSettings(saga: NamedSaga, settings: Settings): NamedSaga {
     mode: settings.SAGA_MODE,
     outcomeEvents: settings.EVENT_WEBHOOK_URL ? true : undefined,
   });
-  return { ...saga, policy, maxOpen: own[maxOpen] ?? saga.maxOpen };
+  return {
+    ...saga,
+    policy,
+    maxOpen: own[maxOpen] ?? saga.maxOpen,
+    maxUnfinished: own[maxUnfinished] ?? saga.maxUnfinished,
+  };
 }

@@ -77,8 +77,10 @@ export interface SagaDefinition<Input = unknown>
   steps?: Steps;
   /** Recorded with each start. The settings win over it. */
   policy?: Partial<Policy>;
-  /** Sagas in flight, apart from those with something in `waiting`, before the API answers 429. Default 1000. */
+  /** Sagas in flight, apart from those that only wait, before the API answers 429. Default 1000. */
   maxOpen?: number;
+  /** The same for all unfinished sagas, whatever they wait for. Default: ten times `maxOpen`, and at least 10,000. */
+  maxUnfinished?: number;
   /** `false`: something else starts these sagas, so there is no POST, and no default `idPrefix` or `taskQueue`. */
   canStart?: boolean;
   /** An input that works. `saga start` prints a `curl` line with it. */

@@ -13,7 +13,7 @@ import {
 import type { SagaState, Status } from '../model/state.js';
 import type { Steps } from '../workflow/steps.js';
 import { grpcCodeOf, orIfNotFound, SagaRejection } from '../history/errors.js';
-import { Finder, IS_MOVING, IS_NOT_WAITING, IS_WAITING, type Page } from '../history/list.js';
+import { Finder, IS_BUSY, IS_MOVING, IS_UNFINISHED, IS_WAITING, type Page } from '../history/list.js';
 import { assertFits, deliver } from './deliver.js';
 import { registerAttributes } from './namespace.js';
 import { detailsOf, type SagaDetails } from '../history/details.js';
@@ -21,7 +21,7 @@ import { packedArgs, readAlone, withOtherRuns } from '../history/runs.js';
 import { startRun } from './start.js';
 import { Steering } from './steering.js';
 import { countRows, quoted, searchablePrefix } from '../history/visibility.js';
-import { waitForEnd, type WaitOptions } from './wait.js';
+import { Waits, type WaitOptions } from './wait.js';
 
 const MAX_JUST_STARTED = 10_000;
 
@@ -56,6 +56,10 @@ export interface ListFilter {
   waiting?: boolean;
   /** Only those that have something left to run, and need no attention. */
   moving?: boolean;
+  /** Only those that do more than wait for a retry, an event, a person or the end of a cancel window. */
+  busy?: boolean;
+  /** Only those whose run is open, and has something left to do. */
+  unfinished?: boolean;
   /** Only those whose run has completed, the latest first. */
   ended?: boolean;
   /** Only those whose id begins so. */
@@ -72,6 +76,7 @@ export class SagaClient<W extends Workflow = Workflow> {
   private readonly workflowType: string;
   private readonly finder: Finder;
   private readonly steering: Steering;
+  private readonly waits: Waits;
   private preparing?: Promise<void>;
   /** Ids that are known to be of our workflow type, which saves a `wait` after a `start` one read. */
   private readonly justStarted = new Set<string>();
@@ -85,6 +90,7 @@ export class SagaClient<W extends Workflow = Workflow> {
     this.workflowType =
       typeof options.workflowType === 'string' ? options.workflowType : options.workflowType.name;
     this.finder = new Finder(client);
+    this.waits = new Waits(client);
     this.steering = new Steering(client, (id) => this.read(id));
   }
 
@@ -148,7 +154,7 @@ export class SagaClient<W extends Workflow = Workflow> {
    */
   wait(id: string, options?: WaitOptions): Promise<SagaState & { value?: ValueOf<W> }> {
     const isOurs = this.justStarted.delete(id);
-    return waitForEnd(this.client, { id, isOurs, read: () => this.state(id) }, options);
+    return this.waits.forEnd({ id, isOurs, read: () => this.state(id) }, options);
   }
 
   /** A page of sagas, open ones first. Lists lag a little behind `state`. */
@@ -171,17 +177,18 @@ export class SagaClient<W extends Workflow = Workflow> {
 
   /** Every saga, or every one with a status. */
   async *all(status?: Status) {
-    for await (const saga of this.finder.all(await this.query({ status }))) {
+    const query = await this.query({ status });
+    const sagas = status === 'needs_attention' ? this.finder.allStopped(query) : this.finder.all(query);
+    for await (const saga of sagas) {
       if (!status || saga.status === status) yield saga;
     }
   }
 
   /** How many sagas are `pending` or `compensating`. */
-  async countInFlight({ exceptWaiting = false } = {}): Promise<number> {
+  async countInFlight(): Promise<number> {
     const filters = [
       await this.query(),
       `ExecutionStatus = 'Running' AND ${attributes.status.name} IN ('pending', 'compensating')`,
-      ...(exceptWaiting ? [IS_NOT_WAITING] : []),
     ];
     return countRows(this.client, filters.join(' AND '));
   }
@@ -230,7 +237,7 @@ export class SagaClient<W extends Workflow = Workflow> {
     return withOtherRuns(this.client, await this.readAlone(id));
   }
 
-  private async query({ status, waiting, moving, ended, idPrefix = '' }: ListFilter = {}) {
+  private async query({ status, waiting, moving, busy, unfinished, ended, idPrefix = '' }: ListFilter = {}) {
     await this.prepare();
     const { taskQueue, alsoOn = [] } = this.options;
     const filters = [
@@ -239,6 +246,8 @@ export class SagaClient<W extends Workflow = Workflow> {
       await this.finder.withStatus(status),
       waiting && IS_WAITING,
       moving && IS_MOVING,
+      busy && IS_BUSY,
+      unfinished && `${IS_UNFINISHED} AND ExecutionStatus = 'Running'`,
       ended && `ExecutionStatus = 'Completed'`,
       searchablePrefix(idPrefix) && `WorkflowId STARTS_WITH ${quoted(searchablePrefix(idPrefix))}`,
     ];

@@ -1,57 +1,109 @@
+import { AsyncResource } from 'node:async_hooks';
 import type { Client } from '@temporalio/client';
 import { hasEnded, type SagaState } from '../model/state.js';
 import { unpackResults } from '../model/values.js';
 import type { SagaResult } from '../workflow/run-saga.js';
+import { Lookout } from './lookout.js';
+
+/** Most sagas have ended by then. */
+const SHORT_WAIT_MS = 2000;
+const FIRST_READ_MS = 500;
+/** Each costs the server a request every 20 s, and a namespace may have only 1,200 at once. */
+const MAX_LONG_POLLS = 100;
 
 export interface WaitOptions {
   /** Default 60 s. */
   timeoutMs?: number;
-  /** A run's end is seen at once; a commit whose later steps are slow is seen within this. Default 500. */
+  /** Reads the saga this often, to see a commit whose later steps are slow. Default: see it in about a second. */
   checkEveryMs?: number;
   /** Ends the wait early, as if the time were up. */
   signal?: AbortSignal;
+  /** Ends the wait with the signal's reason as an error, and reads nothing more. */
+  abandon?: AbortSignal;
+  /** `false`: no step follows the commit, which saves a read. */
+  hasFinalSteps?: boolean;
 }
 
-/** `isOurs`: the workflow is known to be of the saga's type, so its result can be believed. */
-export async function waitForEnd(
-  client: Client,
-  { id, isOurs, read }: { id: string; isOurs: boolean; read: () => Promise<SagaState> },
-  options: WaitOptions = {},
-): Promise<SagaState> {
-  const { timeoutMs = 60_000, checkEveryMs = 500, signal } = options;
-  const deadline = Date.now() + timeoutMs;
-  let result: SagaState | undefined;
-  let timer: NodeJS.Timeout | undefined;
-  let wake = () => {};
-  const nudge = () => wake();
+interface Awaited {
+  id: string;
+  /** The workflow is known to be of the saga's type, so its result can be believed. */
+  isOurs: boolean;
+  read(): Promise<SagaState>;
+}
 
-  // A workflow that returns what `runSaga` gave it saves us the read. Any other end is read like a timeout.
-  client
-    .withDeadline(deadline, () => client.workflow.result(id))
-    .then((returned?: Partial<SagaResult>) => {
-      if (returned?.log && returned.status && !returned.abridged)
-        result = unpackResults(client.options.loadedDataConverter.payloadConverter, {
-          waiting: [],
-          ...returned,
-        } as SagaState);
-    })
-    .then(nudge, nudge);
+/** Waits for sagas to end: for each with a long poll at first, and for all that are slow with one lookout. */
+export class Waits {
+  private readonly watch: Lookout['watch'];
+  private longPolls = 0;
 
-  signal?.addEventListener('abort', nudge);
-  try {
-    for (;;) {
-      await new Promise<void>((resolve) => {
-        wake = resolve;
-        timer = setTimeout(
-          resolve,
-          result || signal?.aborted ? 0 : Math.min(checkEveryMs, deadline - Date.now()),
-        );
-      });
-      clearTimeout(timer);
-      const state = isOurs && result ? result : await read().then((state) => result ?? state);
-      if (hasEnded(state) || Date.now() >= deadline || signal?.aborted) return state;
+  constructor(private readonly client: Client) {
+    const lookout = new Lookout(client);
+    // Bound, so that the lookout's calls do not take on the deadline of the wait that woke it.
+    this.watch = AsyncResource.bind((id: string, wake: () => void) => lookout.watch(id, wake));
+  }
+
+  async forEnd({ id, isOurs, read }: Awaited, options: WaitOptions = {}): Promise<SagaState> {
+    const { timeoutMs = 60_000, checkEveryMs, signal, abandon, hasFinalSteps = true } = options;
+    const deadline = Date.now() + timeoutMs;
+    let result: SagaState | undefined;
+    let isDue = !!(signal?.aborted || abandon?.aborted);
+    let resume = () => {};
+    const wake = () => ((isDue = true), resume());
+
+    const cleanUps: (() => unknown)[] = [];
+    function after(ms: number, work: () => void) {
+      const timer = setTimeout(work, Math.min(ms, 2 ** 31 - 1));
+      cleanUps.push(() => clearTimeout(timer));
     }
-  } finally {
-    signal?.removeEventListener('abort', nudge);
+    const poll = new AbortController();
+    let isPolling = true;
+    const endPoll = () => isPolling && ((isPolling = false), poll.abort());
+    void this.resultOf(id, deadline, poll.signal).then((returned) => {
+      result = returned;
+      if (isPolling) wake();
+      isPolling = false;
+    });
+
+    let isOver = false;
+    after(timeoutMs, () => ((isOver = true), wake()));
+    if (checkEveryMs) {
+      const timer = setInterval(wake, checkEveryMs);
+      cleanUps.push(() => clearInterval(timer));
+    } else {
+      if (hasFinalSteps || !isOurs) after(FIRST_READ_MS, wake);
+      after(hasFinalSteps ? FIRST_READ_MS : SHORT_WAIT_MS, () => cleanUps.push(this.watch(id, wake)));
+    }
+    after(SHORT_WAIT_MS, () => {
+      if (this.longPolls >= MAX_LONG_POLLS) return endPoll();
+      this.longPolls++;
+      cleanUps.push(() => this.longPolls--);
+    });
+    for (const ending of [signal, abandon]) {
+      ending?.addEventListener('abort', wake);
+      cleanUps.push(() => ending?.removeEventListener('abort', wake));
+    }
+
+    try {
+      for (;;) {
+        if (!isDue) await new Promise<void>((resolve) => (resume = resolve));
+        abandon?.throwIfAborted();
+        isDue = false;
+        const state = isOurs && result ? result : await read().then((state) => result ?? state);
+        if (hasEnded(state) || isOver || signal?.aborted) return state;
+      }
+    } finally {
+      for (const cleanUp of [endPoll, ...cleanUps]) cleanUp();
+    }
+  }
+
+  /** A workflow that returns what `runSaga` gave it saves us the read. Any other end gives undefined. */
+  private async resultOf(id: string, deadline: number, signal: AbortSignal) {
+    const { client } = this;
+    const returned: Partial<SagaResult> | undefined = await client
+      .withDeadline(deadline, () => client.withAbortSignal(signal, () => client.workflow.result(id)))
+      .catch(() => undefined);
+    if (!returned?.log || !returned.status || returned.abridged) return undefined;
+    const { payloadConverter } = client.options.loadedDataConverter;
+    return unpackResults(payloadConverter, { waiting: [], ...returned } as SagaState);
   }
 }

@@ -2,8 +2,9 @@ import type { Client } from '@temporalio/client';
 import { tsToDate } from '@temporalio/common/time';
 import proto from '@temporalio/proto';
 import pMap from 'p-map';
-import { attributes, memoFields, WAITING, type Attention, type StartMemo } from '../model/protocol.js';
-import { statuses, type Status } from '../model/state.js';
+import { MARK, readMarks, WAITING } from '../model/marks.js';
+import { attributes, memoFields, type Attention, type StartMemo } from '../model/protocol.js';
+import { statuses, type Status, type StepRef } from '../model/state.js';
 import { toCursor, toPageToken } from './cursor.js';
 import { attributeIn } from './decode.js';
 import { isValidQuery, orIfNotFound, SagaRejection } from './errors.js';
@@ -18,7 +19,12 @@ export const STALLED = 'TemporalReportedProblems';
 export const IS_UNFINISHED = `${attributes.unfinished.name} = 'yes'`;
 export const IS_MOVING = `${IS_UNFINISHED} AND ExecutionStatus = 'Running' AND ${attributes.status.name} != 'needs_attention'`;
 export const IS_WAITING = `${IS_UNFINISHED} AND ${attributes.reason.name} STARTS_WITH ${quoted(WAITING)} AND ExecutionStatus = 'Running'`;
-export const IS_NOT_WAITING = `(${attributes.reason.name} IS NULL OR ${attributes.reason.name} NOT STARTS_WITH ${quoted(WAITING)})`;
+/** It does more than wait for a retry, an event, a person or the end of its cancel window. */
+export const IS_BUSY = `${IS_MOVING} AND (${attributes.reason.name} IS NULL OR ${attributes.reason.name} NOT STARTS_WITH ${quoted(MARK)})`;
+
+/** How far the visibility store may lag before a stopped run is missed for a while, and for how long at most. */
+const [MAX_LAG_MS, FULL_SCAN_EVERY_MS] = [30_000, 600_000];
+const MAX_IDS_IN_QUERY = 500;
 
 export interface SagaSummary extends Attention {
   id: string;
@@ -36,6 +42,8 @@ export interface SagaSummary extends Attention {
   stalled: boolean;
   /** It has something in `waiting`, such as an approval. */
   waiting: boolean;
+  /** The step or undo that gives it no answer, or for which it waits before its first effect. */
+  failing?: Omit<StepRef, 'item'>;
 }
 
 export interface Page {
@@ -48,6 +56,9 @@ export class Finder {
   private serverMarksStalled?: boolean;
   /** A run that has been replaced never becomes current again. */
   private readonly replacedRuns = new Set<string>();
+
+  /** For each query of `allStopped`: all runs that stopped before `time` have been replaced. */
+  private readonly floors = new Map<string, { time: string; scannedAt: number }>();
 
   constructor(private readonly client: Client) {}
 
@@ -95,6 +106,24 @@ export class Finder {
     } while (cursor);
   }
 
+  /**
+   * As `all`, for a query with stopped runs in it. A run that has been taken over matches it for as long as
+   * Temporal keeps the run, so those that an earlier call has seen are left out of the query.
+   */
+  async *allStopped(query: string): AsyncGenerator<SagaSummary> {
+    const began = Date.now();
+    const known = this.floors.get(query);
+    const floor = known && began - known.scannedAt < FULL_SCAN_EVERY_MS ? known : undefined;
+    const recent = floor && ` AND (ExecutionStatus = 'Running' OR CloseTime >= ${quoted(floor.time)})`;
+    let time = new Date(began - MAX_LAG_MS).toISOString();
+    for await (const saga of this.all(query + (recent ?? ''))) {
+      const since = saga.since ?? saga.startedAt;
+      if (saga.stopped && !saga.stalled && since < time) time = since;
+      yield saga;
+    }
+    this.floors.set(query, { time, scannedAt: floor?.scannedAt ?? began });
+  }
+
   /** Few rows need their memo, and one that cannot be decrypted is listed without it. */
   private async summarize(row: Row): Promise<SagaSummary> {
     const summary = summaryOf(row);
@@ -116,21 +145,29 @@ export class Finder {
 
   /** Notes the closed runs that a retry, reset or restart has replaced with another. */
   private async noteReplaced(closed: SagaSummary[]) {
-    // One query vouches for all finished runs. It cannot for a stopped one, since a reset terminates a run
-    // before its successor can say that it takes over.
-    const vouched = new Set(
-      closed.filter(({ id, stopped }) => !stopped && isSearchable(id)).map(({ id }) => id),
-    );
-    if (vouched.size > 0) {
-      const query = `${attributes.takesOver.name} = 'yes' AND WorkflowId IN (${[...vouched].map(quoted).join(', ')})`;
-      for await (const { execution } of allRows(this.client, query)) vouched.delete(execution!.workflowId!);
+    const suspects = new Set(closed.map(({ id }) => id).filter((id) => !isSearchable(id)));
+    const runIds = new Set(closed.map(({ runId }) => runId));
+    // One query vouches for many runs. A finished run's successor says that it takes over, which is quick to
+    // look for. That of a stopped run may not yet, since a reset terminates a run first.
+    for (const isStopped of [false, true]) {
+      const ids = closed.filter(({ id, stopped }) => stopped === isStopped && !suspects.has(id));
+      for (let from = 0; from < ids.length; from += MAX_IDS_IN_QUERY) {
+        const among = ids.slice(from, from + MAX_IDS_IN_QUERY).map(({ id }) => quoted(id));
+        const query = `${isStopped ? '' : `${attributes.takesOver.name} = 'yes' AND `}WorkflowId IN (${among.join(', ')})`;
+        const seen = new Set<string>();
+        for await (const { execution } of allRows(this.client, query)) {
+          const { workflowId, runId } = execution as { workflowId: string; runId: string };
+          if (!isStopped || !runIds.has(runId) || seen.has(workflowId)) suspects.add(workflowId);
+          seen.add(workflowId);
+        }
+      }
     }
     const note = async ({ id, runId }: SagaSummary) => {
       const current = await describeRun(this.client, id).catch(orIfNotFound(undefined));
       if (current?.workflowExecutionInfo?.execution?.runId !== runId) this.replacedRuns.add(runId);
     };
     await pMap(
-      closed.filter(({ id, stopped }) => stopped || !vouched.has(id)),
+      closed.filter(({ id }) => suspects.has(id)),
       note,
       { concurrency: 10 },
     );
@@ -150,7 +187,7 @@ function summaryOf(row: Row): SagaSummary {
   const stalled = !finished && running && !!attribute(STALLED);
   const stopped =
     stalled || (!finished && !running && row.status !== Execution.WORKFLOW_EXECUTION_STATUS_COMPLETED);
-  const reason = attribute(attributes.reason.name);
+  const { reason, waiting, failing } = readMarks(attribute(attributes.reason.name));
   const stoppedAt = stopped ? tsToDate(row.closeTime ?? row.startTime!).toISOString() : undefined;
   return {
     id: row.execution!.workflowId!,
@@ -160,10 +197,11 @@ function summaryOf(row: Row): SagaSummary {
       ? 'needs_attention'
       : ((attribute(attributes.status.name) as Status | undefined) ?? 'pending'),
     startedAt: tsToDate(row.startTime!).toISOString(),
-    reason: reason?.replace(WAITING, '').trim() || undefined,
+    reason,
     since: attribute(attributes.openSince.name) ?? stoppedAt,
     stopped,
     stalled,
-    waiting: running && !!reason?.startsWith(WAITING),
+    waiting: running && waiting,
+    failing: running ? failing : undefined,
   };
 }

@@ -3,7 +3,7 @@ import type { Logger } from './logger.js';
 const RECOUNT_MS = 1000;
 const RECOUNT_WHEN_FULL_MS = 200;
 
-/** Turns new sagas away while too many are in flight, so that the accepted ones can finish. */
+/** Turns new sagas away while too many of some kind are open, so that the accepted ones can finish. */
 export class Admission {
   private counted = 0;
   private countedAt = 0;
@@ -14,7 +14,7 @@ export class Admission {
 
   constructor(
     private readonly limit: number,
-    /** Counts the sagas in flight, whichever API took them. */
+    /** Counts those sagas, whichever API took them. */
     private readonly count: () => Promise<number>,
     private readonly logger: Logger,
   ) {}
@@ -31,6 +31,11 @@ export class Admission {
     if (this.estimate >= this.limit && !this.isBlind) return false;
     this.admittedSince++;
     return true;
+  }
+
+  /** Takes back the place that `admit` gave. */
+  withdraw() {
+    this.admittedSince--;
   }
 
   private get estimate() {

@@ -9,12 +9,35 @@ export function alertRules(definitions: SagaDefinition[]): string {
   const attempts = (filter = '') => `sum by (step) (rate(saga_step_milliseconds_count${filter}[5m]))`;
   const serviceFailing = rule(
     'ServiceFailing',
-    `${attempts('{outcome="unknown"}')} / ${attempts()} > 0.5`,
+    `${attempts('{outcome="unknown"}')} / ${attempts()} > 0.5 unless on (step) saga_step_down == 1`,
     '10m',
     'warning',
     'Most calls for {{ $labels.step }} get no definite answer',
   );
-  groups[0]?.rules.push(serviceFailing);
+  groups[0]?.rules.push(
+    rule(
+      'StepDown',
+      'max by (step, action) (saga_step_down) == 1',
+      '15s',
+      'critical',
+      'The provider behind {{ $labels.action }} {{ $labels.step }} gives no answer',
+    ),
+    serviceFailing,
+    rule(
+      'WebhooksLate',
+      'max(saga_events_late) > 0',
+      '5m',
+      'warning',
+      'Alerts or outcomes that their receiver has not taken: {{ $value }}',
+    ),
+    rule(
+      'WebhooksLost',
+      'max(delta(saga_events_lost[1h])) > 0',
+      undefined,
+      'critical',
+      'The delivery of an alert or an outcome was given up',
+    ),
+  );
   return stringify({ groups }, { singleQuote: true, lineWidth: 0 });
 }
 
@@ -35,8 +58,6 @@ const rule = (
 function rulesOf({ noun, nouns, metricPrefix: gauge, taskQueue }: NamedSaga, isOneOfSeveral: boolean) {
   const [Name, Names, Nouns] = [pascalCase(noun), pascalCase(nouns), sentenceCase(nouns)];
   const queue = isOneOfSeveral && taskQueue ? `{taskQueue=${JSON.stringify(taskQueue)}}` : '';
-  // A saga that has something in `waiting` may run no step, and is not stuck.
-  const moving = `(max(${gauge}_in_flight) - (max(${gauge}_waiting) or vector(0)))`;
   return [
     rule(
       `${Names}NeedAttention`,
@@ -54,7 +75,7 @@ function rulesOf({ noun, nouns, metricPrefix: gauge, taskQueue }: NamedSaga, isO
     ),
     rule(
       `${Names}NotMoving`,
-      `${moving} > 0 unless sum(rate(saga_step_milliseconds_count${queue}[5m])) > 0`,
+      `max(${gauge}_busy) > 0 unless sum(rate(saga_step_milliseconds_count${queue}[5m])) > 0`,
       '5m',
       'critical',
       `${Nouns} are in flight, but no worker runs a step`,

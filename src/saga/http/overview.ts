@@ -183,11 +183,10 @@ export class Overview {
 
   private async readAttention() {
     const rows: SagaRow[] = [];
-    for (let cursor: string | null | undefined; cursor !== null && rows.length < MAX_ROWS;) {
-      const page = await this.saga.list({ status: 'needs_attention', limit: PAGE, cursor });
-      rows.push(...page.rows);
-      cursor = page.next;
-    }
+    await within(this.pace.client, LIST_MS, async () => {
+      for await (const saga of this.saga.sagas.all('needs_attention'))
+        if (rows.push(this.saga.rowOf(saga)) >= MAX_ROWS) break;
+    });
     return oldestFirst(rows);
   }
 }

@@ -108,7 +108,7 @@ function commonRoutes(served: ServedSaga[], options: SagaRouterOptions): Route[]
       'metrics',
       'Metrics for Prometheus',
       async (_request, response) => {
-        const gauges = await within(client, LIST_MS, () => gaugesOf(served));
+        const gauges = await within(client, LIST_MS, () => gaugesOf(client, served));
         response.type('text/plain; version=0.0.4').send(gauges + ((await options.moreMetrics?.()) ?? ''));
       },
       'client',

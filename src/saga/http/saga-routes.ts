@@ -72,10 +72,12 @@ export function sagaRoutes(saga: ServedSaga): Route[] {
       202: 'Accepted; follow `Location`.',
       409: 'This id was used with other content.',
       413: 'The body is over 100 kB.',
-      429: `Too many ${nouns} are in flight. Ask again after \`Retry-After\`.`,
+      429: `Too many ${nouns} are in flight, or waiting. Ask again after \`Retry-After\`.`,
     },
     async handle(request, response) {
-      const { isNew, state } = await saga.place(request.body, waitAskedBy(request));
+      const left = new AbortController();
+      response.once('close', () => response.writableEnded || left.abort());
+      const { isNew, state } = await saga.place(request.body, waitAskedBy(request), left.signal);
       response.set('location', `${request.baseUrl}${path}/${encodeURIComponent(state.id)}`);
       response.status(isNew ? (hasEnded(state) ? 201 : 202) : 200).json(state);
     },

@@ -150,6 +150,10 @@ const sagaRow = z.object({
   reason: z.string().optional(),
   since: time.optional().meta({ description: 'Since when it has needed attention.' }),
   waiting: z.literal(true).optional().meta({ description: 'It has something in `waiting`.' }),
+  failing: z
+    .object({ step: z.string(), action: stepRef.action })
+    .optional()
+    .meta({ description: 'What gives it no answer, or what it waits for before its first effect.' }),
   held: z.literal(true).optional(),
   cause: z
     .object({ step: z.string(), action: stepRef.action, code: z.string() })

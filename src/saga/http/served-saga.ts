@@ -4,6 +4,7 @@ import { longestAttemptMs, type NamedSaga } from '../client/definition.js';
 import { SagaClient, type ListFilter } from '../client/saga-client.js';
 import { SagaNotFound } from '../history/errors.js';
 import type { SagaSummary } from '../history/list.js';
+import { countUndelivered } from '../history/undelivered.js';
 import type { Delivery, Resolution, Retry, Signature } from '../model/protocol.js';
 import { nameOf, type SagaState } from '../model/state.js';
 import { Admission } from './admission.js';
@@ -34,25 +35,37 @@ export interface ServeOptions {
   trouble?(): string | undefined;
 }
 
+/** Counts the events of these sagas' task queues that have not reached their receiver. */
+export function undeliveredOf(client: Client, served: ServedSaga[]) {
+  const queues = served.flatMap(({ definition: { taskQueue, alsoOn = [] } }) => [taskQueue, ...alsoOn]);
+  const areKnown = queues.length > 0 && queues.every((name) => name !== undefined);
+  return countUndelivered(client, areKnown ? (queues as string[]) : undefined);
+}
+
 /** One saga as the API sees it: by its own ids, with a time limit on each call, and with admission. */
 export class ServedSaga {
   readonly sagas: SagaClient;
-  private readonly admission: Admission;
+  private readonly busy: Admission;
+  private readonly unfinished: Admission;
 
   constructor(
     readonly definition: NamedSaga,
     private readonly options: ServeOptions,
   ) {
     this.sagas = new SagaClient(options.client, definition);
-    this.admission = new Admission(
-      definition.maxOpen,
-      () => this.within(QUICKLY_MS, () => this.sagas.countInFlight({ exceptWaiting: true })),
-      options.logger,
-    );
+    const { maxOpen, maxUnfinished = Math.max(10 * maxOpen, 10_000) } = definition;
+    const admission = (limit: number, filter: ListFilter) =>
+      new Admission(limit, () => this.within(QUICKLY_MS, () => this.sagas.count(filter)), options.logger);
+    this.busy = admission(maxOpen, { busy: true });
+    this.unfinished = admission(maxUnfinished, { unfinished: true });
   }
 
-  /** Starts the saga unless it exists, and waits up to `waitMs` for its end. */
-  async place(body: unknown, waitMs: number): Promise<{ isNew: boolean; state: StateBody }> {
+  /** Starts the saga unless it exists, and waits up to `waitMs` for its end, or until the caller has `left`. */
+  async place(
+    body: unknown,
+    waitMs: number,
+    left?: AbortSignal,
+  ): Promise<{ isNew: boolean; state: StateBody }> {
     const { definition, options } = this;
     const input = await (definition.input ?? anyInput).parseAsync(body);
     const [given, kept] = [body, input].map((value) => (value as { id?: unknown } | undefined)?.id);
@@ -69,8 +82,11 @@ export class ServedSaga {
       (await this.within(QUICKLY_MS, () => this.sagas.start(sagaId, [input], startOptions))) === 'started';
     if (isNew) this.log(id, 'accepted');
 
-    const waited = waitMs > 0 ? await this.wait(sagaId, input, waitMs) : undefined;
-    return { isNew, state: { id, ...(waited ?? (isNew ? justStarted : await this.read(id))), input } };
+    const waited = waitMs > 0 ? await this.wait(sagaId, input, waitMs, left) : undefined;
+    return {
+      isNew,
+      state: { id, ...(waited ?? (isNew || left?.aborted ? justStarted : await this.read(id))), input },
+    };
   }
 
   async read(id: string): Promise<StateBody> {
@@ -91,7 +107,7 @@ export class ServedSaga {
     return { rows: page.sagas.map((saga) => this.rowOf(saga)), next: page.next ?? null };
   }
 
-  private rowOf({ id, status, startedAt, reason, since, waiting, held, cause }: SagaSummary): SagaRow {
+  rowOf({ id, status, startedAt, reason, since, waiting, failing, held, cause }: SagaSummary): SagaRow {
     return {
       id: this.definition.idOf(id),
       status,
@@ -99,6 +115,7 @@ export class ServedSaga {
       reason,
       since,
       waiting: waiting || undefined,
+      failing,
       held,
       cause,
     };
@@ -143,22 +160,26 @@ export class ServedSaga {
     const [errors = [], trouble] = [this.definition.refuse?.(input), this.options.trouble?.()];
     if (errors.length > 0) return invalidFields(errors);
     if (trouble) return unavailable(trouble);
-    if (await this.admission.admit()) return undefined;
-    return new Problem(429, `Too many ${this.definition.nouns} are in flight. Ask again shortly`, {
-      headers: { 'retry-after': '1' },
-    });
+    const tooMany = (detail: string, seconds: number) =>
+      new Problem(429, `Too many ${this.definition.nouns} ${detail}`, {
+        headers: { 'retry-after': `${seconds}` },
+      });
+    if (!(await this.unfinished.admit())) return tooMany('are waiting. Ask again later', 30);
+    if (await this.busy.admit()) return undefined;
+    this.unfinished.withdraw();
+    return tooMany('are in flight. Ask again shortly', 1);
   }
 
   /** The saga is accepted by now, so an outage during the wait is no error. */
-  private async wait(sagaId: string, input: unknown, timeoutMs: number) {
-    const { steps, hasFinalSteps } = this.definition;
-    // With no step after the commit, the end of the run says all.
-    const commitsEarly =
-      hasFinalSteps?.(input) ?? (!steps || Object.values(steps).some(({ kind }) => kind === 'final'));
-    const options = { timeoutMs, checkEveryMs: commitsEarly ? 500 : 5000, signal: this.options.signal };
-    const waited = await this.within(timeoutMs + QUICKLY_MS, () => this.sagas.wait(sagaId, options)).catch(
-      () => undefined,
-    );
+  private async wait(sagaId: string, input: unknown, timeoutMs: number, left?: AbortSignal) {
+    const { definition, options } = this;
+    const { steps } = definition;
+    const hasFinalSteps =
+      definition.hasFinalSteps?.(input) ??
+      (!steps || Object.values(steps).some(({ kind }) => kind === 'final'));
+    const waited = await this.within(timeoutMs + QUICKLY_MS, () =>
+      this.sagas.wait(sagaId, { timeoutMs, hasFinalSteps, signal: options.signal, abandon: left }),
+    ).catch(() => undefined);
     // The flow's value is left out, since no later read would have it.
     return waited && { ...waited, value: undefined };
   }

@@ -7,6 +7,7 @@ import { unknownBecause, type Ending, type Receipt } from './receipt.js';
 import { describeCause, type Cause, type StepRef } from './state.js';
 
 const MAX_INTERVAL_MS = 60_000;
+const MAX_OUTAGE_INTERVAL_MS = 300_000;
 const MAX_UNTAKEN_MS = 300_000;
 /** Each piece of news about a pending step writes history. After this many, only its answer does. */
 const MAX_POLL_ROUNDS = 20;
@@ -16,6 +17,9 @@ const keyExpired = unknownBecause(
   'the provider may have forgotten the key, so no call is safe. Look it up there, and resolve the step',
   'person',
 );
+
+/** A call that has had no answer for this long counts as failing. */
+export const FAILING_AFTER_MS = 3000;
 
 /** A step or a compensation, with the rules for its attempts. */
 export interface Subject {
@@ -160,6 +164,7 @@ export function afterRound(
   const { ref, policy } = subject;
   const lastError = describe(receipt.error);
   const isBound = mustSettle(journal, ref);
+  if (receipt.deferredFor) return { type: 'begin' };
   if (verdictOf(entryOf(journal, ref))) return { type: 'end' };
   if (receipt.halt === 'person' || (receipt.halt && isBound)) return { type: 'escalate', lastError };
   // A check that fails is followed by a fresh set of tries.
@@ -200,7 +205,24 @@ function firstRound(journal: Journal, { ref, policy, maxAttempts }: Subject): Ro
   return { attempts: maxAttempts ?? byPolicy, intervalMs: policy.retryIntervalMs };
 }
 
-export const maxIntervalMs = (policy: StepPolicy) => Math.max(MAX_INTERVAL_MS, policy.retryIntervalMs);
+/**
+ * Temporal's retry policy for a round. `chance` is from 0 to 1, and stretches or shrinks every wait by up to
+ * a third, so that calls which failed together are not repeated together.
+ */
+export function backoffOf({ attempts, poll, intervalMs }: Round, policy: StepPolicy, chance: number) {
+  const jitter = (ms: number) => Math.max(1, Math.round((ms * (2 + 2 * chance)) / 3));
+  const usualMs = maxIntervalMs(policy);
+  // Once a person has been called, a wait grows by a tenth of the time that has passed since.
+  const isLongOutage = attempts === undefined && !poll && intervalMs >= usualMs;
+  return {
+    maximumAttempts: attempts,
+    initialInterval: jitter(intervalMs),
+    backoffCoefficient: isLongOutage ? 1.1 : 2,
+    maximumInterval: jitter(isLongOutage ? Math.max(usualMs, MAX_OUTAGE_INTERVAL_MS) : usualMs),
+  };
+}
+
+const maxIntervalMs = (policy: StepPolicy) => Math.max(MAX_INTERVAL_MS, policy.retryIntervalMs);
 
 const intervalAfter = (attempts: number, policy: StepPolicy) =>
   Math.min(policy.retryIntervalMs * 2 ** (attempts - 1), maxIntervalMs(policy));

@@ -21,8 +21,17 @@ export interface Call extends StepRef {
   pending?: { since: string; result?: unknown };
 }
 
+/** Goes with a saga's first effect, so that the worker can hold it back while one of these steps is down. */
+export interface Needs {
+  needs?: string[];
+  /** The steps of which the flow has not said whether it needs them. */
+  mayNeed?: string[];
+}
+
 /** A call as it is stored in history, with what only the worker's plugin reads. */
-export interface SentCall extends Call {
+export interface SentCall extends Call, Needs {
+  /** The run knows already that this call is failing. */
+  isFailing?: true;
   refusedBy?: string[];
   poll?: Poll;
   /** No try may start after this time, in milliseconds since the epoch. */

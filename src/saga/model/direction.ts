@@ -16,6 +16,7 @@ export const mayAbort = (journal: Journal) =>
  */
 export const givesWay = (undo: Entry | undefined) =>
   undo?.open !== undefined ||
+  !!undo?.failing ||
   (!!waitOf(undo) && !(undo!.child && (undo!.result as ChildProgress | undefined)?.childIsUndoing));
 
 export interface ChildProgress {

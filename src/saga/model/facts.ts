@@ -39,6 +39,9 @@ export type Fact =
   | { type: 'attempted'; ref: StepRef; attempts: number; last?: Partial<Ending> }
   /** Its activity will be completed from outside. */
   | { type: 'handedOff'; ref: StepRef; at: string }
+  /** Its tries have had no answer for some seconds. */
+  | { type: 'failing'; ref: StepRef }
+  | { type: 'inWindow' }
   | { type: 'delivered'; ref: StepRef; result?: unknown }
   | { type: 'ended'; receipt: Receipt }
   /** The entry was escalated to a person. */
@@ -60,6 +63,7 @@ export function apply(journal: Journal, fact: Fact): void {
   if (journal.finished) return;
   switch (fact.type) {
     case 'started':
+      delete journal.outage;
       return change(journal, fact.ref, fact.at, (entry) => start(entry, fact));
     case 'attempted': {
       const entry = entryOf(journal, fact.ref);
@@ -74,11 +78,21 @@ export function apply(journal: Journal, fact: Fact): void {
         entry.wait ??= { kind: 'completion', since: fact.at, detail: 'its activity to be completed' };
       return;
     }
+    case 'failing': {
+      const entry = entryOf(journal, fact.ref);
+      if (entry && !verdictOf(entry) && !isPending(entry)) entry.failing = true;
+      return;
+    }
+    case 'inWindow':
+      journal.inWindow = true;
+      return;
     case 'delivered':
       if (!verdictOf(entryOf(journal, fact.ref)))
         (journal.delivered ??= {})[entryId(fact.ref)] ??= { result: fact.result };
       return;
     case 'ended':
+      if (fact.receipt.deferredFor) return defer(journal, fact.receipt);
+      delete journal.outage;
       return change(journal, fact.receipt, fact.receipt.at, (entry) => end(entry, fact.receipt));
     case 'stuck':
       return change(journal, fact.ref, fact.at, (entry) => {
@@ -94,6 +108,7 @@ export function apply(journal: Journal, fact: Fact): void {
       return control(journal, fact.intervention);
     case 'aborted':
       journal.reason ??= fact.reason;
+      delete journal.outage;
       return;
     case 'committed':
     case 'finished':
@@ -102,6 +117,7 @@ export function apply(journal: Journal, fact: Fact): void {
     case 'abandoned':
       for (const entry of entriesOf(journal)) if (entry.outcome === 'running') entry.outcome = 'unknown';
       journal.blocked = undefined;
+      delete journal.outage;
       return;
     case 'recalled':
       Object.assign(journal, merge(fact.journal, journal), { blocked: undefined });
@@ -134,9 +150,16 @@ function change(journal: Journal, ref: StepRef, at: string, edit: (entry: Entry)
   const verdict = verdictOf(entry);
   if (verdict) {
     delete entry.open;
+    delete entry.failing;
     delete journal.delivered?.[entryId(ref)];
   }
   if (verdict === 'done' && entry.role === 'pivot') journal.committed = true;
+}
+
+/** Only a step's very first try is ever deferred, so the step has not begun and there is nothing to undo. */
+function defer(journal: Journal, receipt: Receipt) {
+  delete journal.entries[entryId(receipt)];
+  if (!journal.reason) journal.outage ??= { step: receipt.deferredFor!, since: receipt.at };
 }
 
 function start(entry: Entry, { at, input, pivot, child, wait }: Extract<Fact, { type: 'started' }>) {
@@ -157,6 +180,7 @@ function end(entry: Entry, { outcome, at, attempts, result, error, pending, halt
   if (halt === 'person') entry.doubted = true;
   noteError(entry, error);
   if (!pending) return;
+  delete entry.failing;
   // The service has accepted it at last, so no person is needed for now.
   if (!entry.polls) delete entry.open;
   entry.polls ??= { since: at, rounds: 0 };

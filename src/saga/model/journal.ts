@@ -19,6 +19,8 @@ export interface Entry extends LogEntry {
   wait?: Wait;
   /** When it first answered `Pending`, and how many rounds have asked after it since. */
   polls?: { since: string; rounds: number };
+  /** It has had no answer for some seconds, and only waits for its next try. */
+  failing?: true;
   /** It has been escalated to a person. `onlyHeld`: for no other reason than a hold. */
   open?: { since: string; lastError: string; onlyHeld?: boolean };
 }
@@ -37,6 +39,10 @@ export interface Journal {
   firstArgs?: unknown[];
   /** The run cannot read what earlier runs did, and so cannot move. */
   blocked?: { since: string; lastError: string };
+  /** The saga waits before its first effect, because this step gives other sagas no answer. */
+  outage?: { step: string; since: string };
+  /** Its steps are done, and it waits for its cancel window to end. Only the run itself knows this. */
+  inWindow?: boolean;
   /** Some run was in express mode, so steps may have run that no history shows. */
   express?: boolean;
   /** Those steps, once a run has worked them out. */

@@ -1,6 +1,6 @@
 // The names and messages that client, worker and workflow share. Stored histories contain them.
 import { defineSearchAttributeKey } from '@temporalio/common';
-import type { Call, Undo } from './call.js';
+import type { Call, Needs, Undo } from './call.js';
 import type { Journal } from './journal.js';
 import type { Policy } from './policy.js';
 import type { Cause, Intervention, OpenItem, Reason, Status, StepRef, Trouble } from './state.js';
@@ -14,12 +14,6 @@ export const attributes = {
   unfinished: defineSearchAttributeKey('SagaUnfinished', 'KEYWORD'),
   takesOver: defineSearchAttributeKey('SagaTakesOver', 'KEYWORD'),
 };
-
-/**
- * How the `SagaReason` of a saga begins while it has something in `waiting`. A further attribute would have
- * to be registered by hand on Temporal Cloud. No real reason has brackets.
- */
-export const WAITING = '(waiting)';
 
 export const memoFields = { start: 'sagaStart', decision: 'sagaDecision', attention: 'sagaAttention' };
 
@@ -74,7 +68,7 @@ export const MAX_EVENTS_FOR_REPEATS = 10_000;
 export const updates = { cancel: 'cancel', retry: 'retry', hold: 'hold', resolve: 'resolve' };
 
 /** Unlike an update, a signal is safe in history while no worker runs. */
-export const signals = { deliver: 'sagaDeliver', handedOff: 'sagaHandedOff' };
+export const signals = { deliver: 'sagaDeliver', handedOff: 'sagaHandedOff', failing: 'sagaFailing' };
 
 /** The query for the kind of each declared step, by its name. */
 export const STEPS_QUERY = 'sagaSteps';
@@ -150,12 +144,19 @@ export interface Recalled {
   next?: number;
 }
 
+/** What a saga that has been held back waits for. */
+export interface Outage extends Needs {
+  step: string;
+  since: string;
+}
+
 /** The activities that `sagaPlugin` adds to a worker. */
 export interface LibraryActivities {
   sagaRecall(from?: number): Promise<Recalled>;
   sagaRemember<T>(value: T): Promise<T>;
   sagaDeliver(event: SagaEvent, eventId?: string): Promise<void>;
   sagaAlertStopped(): Promise<void>;
+  sagaAwaitRecovery(outage: Outage): Promise<void>;
   sagaAwaitChild(input: unknown, call: Call): Promise<unknown>;
   sagaUndoChild(undo: Undo): Promise<object>;
   sagaAwaitParent(value: unknown, call: Call): Promise<void>;

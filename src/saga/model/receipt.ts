@@ -20,6 +20,8 @@ export interface Ending {
   /** Further tries are futile. With `person`, not even the undo is safe. */
   halt?: 'tries' | 'person';
   retryAfterMs?: number;
+  /** No call was made, because the saga needs this step and it is down. */
+  deferredFor?: string;
 }
 
 /** How a round of tries ended. The plugin writes it as the activity's result, or into its failure. */

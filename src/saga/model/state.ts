@@ -52,8 +52,11 @@ export interface OpenItem extends StepRef {
   lastError: string;
 }
 
-/** `pending`: it is asked again. `completion`: its activity is completed from outside, by its task token. */
-export const waitKinds = ['approval', 'event', 'pending', 'completion'] as const;
+/**
+ * `pending`: it is asked again. `completion`: its activity is completed from outside, by its task token.
+ * `outage`: the step gives other sagas no answer, so this one waits before its first effect.
+ */
+export const waitKinds = ['approval', 'event', 'pending', 'completion', 'outage'] as const;
 
 export interface Wait {
   kind: (typeof waitKinds)[number];

@@ -1,8 +1,9 @@
 // How a journal is shown: as a saga's state, and as its run's search attributes.
 import type { SearchAttributeUpdatePair } from '@temporalio/common';
 import { entriesOf, isHeld, waitOf, type Journal } from './journal.js';
-import { attributes, WAITING, type Attention } from './protocol.js';
-import { codeIn, headline, refOf, type SagaState, type Status } from './state.js';
+import { marksOf } from './marks.js';
+import { attributes, type Attention } from './protocol.js';
+import { codeIn, headline, refOf, type SagaState, type Status, type WaitingItem } from './state.js';
 
 export function statusOf(journal: Journal): Status {
   if (journal.blocked || entriesOf(journal).some((entry) => entry.open)) return 'needs_attention';
@@ -22,13 +23,19 @@ export function stateOf(journal: Journal): SagaState {
     open: entries.flatMap(({ open, ...entry }) =>
       open ? { ...refOf(entry), since: open.since, lastError: open.lastError } : [],
     ),
-    waiting: entries
-      .filter(waitOf)
-      .map((entry) => ({ ...refOf(entry), ...entry.wait!, result: entry.result })),
-    log: entries.map(({ input, role, child, doubted, tried, firstAt, wait, polls, open, ...shown }) => shown),
+    waiting: [
+      ...outageOf(journal),
+      ...entries.filter(waitOf).map((entry) => ({ ...refOf(entry), ...entry.wait!, result: entry.result })),
+    ],
+    log: entries.map(
+      ({ input, role, child, doubted, tried, firstAt, wait, polls, failing, open, ...shown }) => shown,
+    ),
   };
   return journal.blocked ? withWorkflowOpen(state, journal.blocked) : state;
 }
+
+const outageOf = ({ outage }: Journal): WaitingItem[] =>
+  outage ? [{ ...outage, action: 'do', kind: 'outage', detail: 'its provider to answer again' }] : [];
 
 /** The state of a saga whose run cannot move. */
 export function withWorkflowOpen(state: SagaState, trouble: { since: string; lastError: string }): SagaState {
@@ -48,13 +55,10 @@ export function attentionOf(journal: Journal): Attention | undefined {
 }
 
 /** The search attributes that follow from a journal. `null` removes one. */
-export function attributesOf(journal: Journal, { marksWaiting = true } = {}): SearchAttributeUpdatePair[] {
+export function attributesOf(journal: Journal, { withMarks = true } = {}): SearchAttributeUpdatePair[] {
   const entries = entriesOf(journal);
   const since = (entries.find((entry) => entry.open)?.open ?? journal.blocked)?.since;
-  const reason = [
-    marksWaiting && entries.some(waitOf) && WAITING,
-    journal.reason && headline(journal.reason),
-  ];
+  const reason = [...(withMarks ? marksOf(journal) : []), journal.reason && headline(journal.reason)];
   return [
     { key: attributes.status, value: statusOf(journal) },
     { key: attributes.reason, value: reason.filter(Boolean).join(' ') || null },

@@ -10,3 +10,4 @@ export { withQuestionMarks, type Query } from './query.js';
 export { Endpoint, STARTED_AT_HEADER, type EndpointAddress } from './endpoint.js';
 export { isLoopback, urlOf } from './address.js';
 export { connectionsTo } from './proxy.js';
+export { retryAfterMs } from './retry-after.js';

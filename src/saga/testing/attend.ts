@@ -71,6 +71,7 @@ export class Attendant {
 
   private async answer(sagas: SagaClient, id: string, waiting: WaitingItem, { committed }: SagaState) {
     const { step, item, kind } = waiting;
+    if (kind === 'outage') return;
     const place = this.sabotage.placeOf(id, waiting);
     if (kind === 'pending' || kind === 'completion') {
       // A child and its parent tell each other.

@@ -44,7 +44,8 @@ export async function withWorkers<T>(
       workflowBundle: isFull ? workflowBundle : undefined,
       activities,
       interceptors: { activity: [injectFaults(sabotages)] },
-      plugins: [sagaPlugin({ watchdogEveryMs: false })],
+      // Faults that strike several runs at once are no outage, and one run must not hold up another.
+      plugins: [sagaPlugin({ watchdogEveryMs: false, breaker: false })],
     });
     return worker.runUntil(() => run(others));
   };

@@ -1,6 +1,7 @@
 import { createHash } from 'node:crypto';
 import { Context } from '@temporalio/activity';
 import type { LibraryActivities, SagaEvent } from '../model/protocol.js';
+import type { BreakerOf } from './breaker.js';
 import * as family from './family.js';
 import { recall } from './recall.js';
 import { Watchdog } from './watchdog.js';
@@ -12,8 +13,10 @@ export interface EventOptions {
   outcomeEvents?: boolean;
 }
 
-export function libraryActivities({ onEvent, outcomeEvents = false }: EventOptions): LibraryActivities {
-  let watchdog: Watchdog | undefined;
+export function libraryActivities(
+  { onEvent, outcomeEvents = false }: EventOptions,
+  breakerOf: BreakerOf,
+): LibraryActivities {
   return {
     ...family,
     sagaRemember: async (value) => value,
@@ -25,10 +28,12 @@ export function libraryActivities({ onEvent, outcomeEvents = false }: EventOptio
     },
 
     async sagaAlertStopped() {
-      const { client, info } = Context.current();
-      watchdog ??= new Watchdog(client, info.taskQueue);
-      await watchdog.attendStopped();
-      await watchdog.deleteOwnRuns();
+      const { client, info, log } = Context.current();
+      await new Watchdog(client, info.taskQueue, log).attendStopped();
+    },
+
+    async sagaAwaitRecovery(outage) {
+      breakerOf(Context.current())?.awaitRecovery(Context.current(), outage);
     },
   };
 }

@@ -3,45 +3,56 @@ import pRetry from 'p-retry';
 import { isOutage } from '../history/errors.js';
 import { registerAttributes } from '../client/namespace.js';
 import { libraryActivities, type EventOptions } from './activities.js';
+import { breakers, type BreakerOf } from './breaker.js';
 import { writeReceipts } from './receipts.js';
 import { traceSteps } from './tracing.js';
-import { scheduleWatchdog } from './watchdog.js';
+import { Watchdog } from './watchdog.js';
 
 export interface SagaPluginOptions extends EventOptions {
-  /** How often a schedule looks for terminated and stalled sagas. Default 60 s; `false` makes no schedule. */
+  /** How often the worker looks for terminated and stalled sagas. Default 60 s; `false` for never. */
   watchdogEveryMs?: number | false;
+  /** `false`: new sagas begin even while a step that they need is down, and no outage is reported. */
+  breaker?: boolean;
 }
 
 /** Makes a worker run sagas: `Worker.create({ …, plugins: [sagaPlugin()] })`. */
-export function sagaPlugin({ watchdogEveryMs = 60_000, ...events }: SagaPluginOptions = {}): WorkerPlugin {
+export function sagaPlugin({
+  watchdogEveryMs = 60_000,
+  breaker = true,
+  ...events
+}: SagaPluginOptions = {}): WorkerPlugin {
+  const breakerOf: BreakerOf = breaker ? breakers() : () => undefined;
   return {
     name: 'temporal-saga',
     configureWorker: (options) => ({
       ...options,
-      activities: { ...libraryActivities(events), ...options.activities },
+      activities: { ...libraryActivities(events, breakerOf), ...options.activities },
       interceptors: {
         ...options.interceptors,
-        activity: [writeReceipts, ...(options.interceptors?.activity ?? [])],
+        activity: [writeReceipts(breakerOf), ...(options.interceptors?.activity ?? [])],
       },
     }),
     async runWorker(worker, next) {
       traceSteps(worker);
       const { client } = worker;
       if (!client) return next(worker);
-      const prepare = () =>
-        pRetry(
-          async () => {
-            await registerAttributes(client);
-            if (watchdogEveryMs) await scheduleWatchdog(client, worker.options.taskQueue, watchdogEveryMs);
-          },
-          {
-            retries: Infinity,
-            factor: 1,
-            shouldRetry: ({ error }) => isOutage(error) && worker.getState() === 'RUNNING',
-          },
-        );
+      const stopped = new AbortController();
+      const prepare = async () => {
+        await pRetry(() => registerAttributes(client), {
+          retries: Infinity,
+          factor: 1,
+          shouldRetry: ({ error }) => isOutage(error) && worker.getState() === 'RUNNING',
+        });
+        // Imported here, since an API that shares its activities' modules needs none of the worker's SDK.
+        const { logger } = (await import('@temporalio/worker')).Runtime.instance();
+        if (watchdogEveryMs)
+          void new Watchdog(client, worker.options.taskQueue, logger).keepWatch(
+            watchdogEveryMs,
+            stopped.signal,
+          );
+      };
       // The worker starts at once, so that it can be shut down at once.
-      const running = next(worker);
+      const running = next(worker).finally(() => stopped.abort());
       const prepared = prepare().catch(async (error: unknown) => {
         if (worker.getState() !== 'RUNNING') return;
         worker.shutdown();

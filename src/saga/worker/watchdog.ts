@@ -1,28 +1,13 @@
-import { log } from '@temporalio/activity';
-import { ScheduleAlreadyRunning, type Client } from '@temporalio/client';
+import { setTimeout } from 'node:timers/promises';
+import { ScheduleNotFoundError, type Client } from '@temporalio/client';
+import type { Logger } from '@temporalio/common';
 import { Finder, type SagaSummary } from '../history/list.js';
 import { stateOfRun } from '../history/state.js';
 import { fetchEvents, readRun } from '../history/runs.js';
 import { raiseAlert } from '../client/alert.js';
 import { keepVisible } from '../client/takeover.js';
-import { allRows, quoted } from '../history/visibility.js';
+import { quoted } from '../history/visibility.js';
 import type { SagaState } from '../model/state.js';
-
-export async function scheduleWatchdog(client: Client, taskQueue: string, every: number) {
-  const scheduleId = `saga-watchdog-${taskQueue}`;
-  const spec = { intervals: [{ every }] };
-  try {
-    await client.schedule.create({
-      scheduleId,
-      spec,
-      action: { type: 'startWorkflow', workflowType: 'sagaWatchdog', taskQueue },
-      policies: { catchupWindow: '1 minute' },
-    });
-  } catch (error) {
-    if (!(error instanceof ScheduleAlreadyRunning)) throw error;
-    await client.schedule.getHandle(scheduleId).update((schedule) => ({ ...schedule, spec }));
-  }
-}
 
 /** Looks after a task queue's terminated and stalled runs, which run no code of their own. */
 export class Watchdog {
@@ -32,16 +17,34 @@ export class Watchdog {
   constructor(
     private readonly client: Client,
     private readonly taskQueue: string,
+    private readonly log: Logger,
   ) {
     this.finder = new Finder(client);
   }
 
+  /** Looks until `signal` aborts. A look is a list call, which Temporal Cloud does not bill. */
+  async keepWatch(everyMs: number, signal: AbortSignal) {
+    // Version 0.1 had a schedule do this, at three billable Actions for each look.
+    await this.client.schedule
+      .getHandle(`saga-watchdog-${this.taskQueue}`)
+      .delete()
+      .catch((error: unknown) => {
+        if (!(error instanceof ScheduleNotFoundError))
+          this.log.warn("Could not delete the watchdog's schedule", { error });
+      });
+    while (await setTimeout(everyMs, true, { signal }).catch(() => false)) {
+      await this.attendStopped().catch(
+        (error: unknown) => signal.aborted || this.log.warn('Could not look for stopped sagas', { error }),
+      );
+    }
+  }
+
   async attendStopped() {
     const query = `TaskQueue = ${quoted(this.taskQueue)} AND ${await this.finder.stopped()}`;
-    for await (const saga of this.finder.all(query)) {
+    for await (const saga of this.finder.allStopped(query)) {
       // One saga's trouble must not silence the alerts of the others.
       await this.attend(saga).catch((error: unknown) =>
-        log.warn('Could not attend to a stopped saga', { sagaId: saga.id, error }),
+        this.log.warn('Could not attend to a stopped saga', { sagaId: saga.id, error }),
       );
     }
   }
@@ -83,16 +86,5 @@ export class Watchdog {
       { sagaId, workflowType, reason, open },
     );
     this.alerted.add(workflowId);
-  }
-
-  /** Under a retention of years, a run a minute would bury the sagas. */
-  async deleteOwnRuns() {
-    const { workflowService, options } = this.client;
-    const query = `TaskQueue = ${quoted(this.taskQueue)} AND WorkflowType = 'sagaWatchdog' AND ExecutionStatus = 'Completed'`;
-    for await (const { execution } of allRows(this.client, query)) {
-      await workflowService
-        .deleteWorkflowExecution({ namespace: options.namespace, workflowExecution: execution })
-        .catch((error: unknown) => log.debug('Could not delete an old watchdog run', { error }));
-    }
   }
 }

@@ -4,6 +4,9 @@ import { request } from 'undici';
 import { withNames, type SagaDefinition } from '../client/definition.js';
 import type { SagaEvent } from '../model/protocol.js';
 import { connectionsTo } from '../service/proxy.js';
+import { retryAfterMs } from '../service/retry-after.js';
+
+const GONE = 410;
 
 export interface WebhookOptions {
   /** They give each event its names. The events of any other workflow type are named `saga.…`. */
@@ -53,7 +56,12 @@ export function webhookSender({ sagas, alertUrl, eventUrl, secret }: WebhookOpti
     });
     await response.body.dump();
     const { statusCode } = response;
-    if (statusCode >= 300)
-      throw ApplicationFailure.retryable(`The webhook answered ${statusCode}`, `http_${statusCode}`);
+    if (statusCode < 300) return;
+    throw ApplicationFailure.create({
+      message: `The webhook answered ${statusCode}`,
+      type: `http_${statusCode}`,
+      nonRetryable: statusCode === GONE,
+      nextRetryDelay: retryAfterMs(String(response.headers['retry-after'])),
+    });
   };
 }

@@ -23,6 +23,7 @@ export class ActivityTask extends Task {
   private interrupted = false;
   /** There was news from outside during the round, so a `Pending` at its end may be stale already. */
   private hasNews = false;
+  private isDeferred = false;
   /** Set while a round of regular attempts runs. */
   private round?: Interruption & { scope: CancellationScope; abandon?(): void };
 
@@ -66,8 +67,11 @@ export class ActivityTask extends Task {
 
   async run() {
     const { journal, job } = this;
+    const { gate } = this.parts;
     for (let plan: Action = { type: 'begin' }; plan.type !== 'end';) {
       if (plan.type === 'escalate') await condition(() => this.interrupted);
+      else if (plan.type === 'begin' && this.isDeferred)
+        await condition(() => this.interrupted || !gate.isClosed);
       else if (plan.type === 'attempt' && plan.round?.waitMs)
         await condition(
           () => this.interrupted,
@@ -94,6 +98,8 @@ export class ActivityTask extends Task {
           ? { ...action.round, endsAt: this.limitAt }
           : action.round;
         const end = await this.attempt(round);
+        if (end) gate.note(end.receipt);
+        this.isDeferred = !!end?.receipt.deferredFor;
         const interrupted = this.interrupted || (this.hasNews && isPending(this.entry));
         plan = end ? afterRound(journal, job, { ...end, round, interrupted }) : { type: 'attempt' };
       } else if (action.type === 'conclude') {
@@ -124,7 +130,8 @@ export class ActivityTask extends Task {
 
   /** Undefined if the round was abandoned. */
   protected async attempt(round: Round): Promise<RoundResult | undefined> {
-    const run = () => runRound(this.parts.recorder, this.job, round, this.round);
+    const job = { ...this.job, needs: this.parts.gate.needsFor(this.ref) };
+    const run = () => runRound(this.parts.recorder, job, round, this.round);
     // A local attempt is not interrupted: it ends within a second anyway.
     this.round = round.local ? undefined : { scope: new CancellationScope() };
     this.currentPhase = 'calling';

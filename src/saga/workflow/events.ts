@@ -26,10 +26,13 @@ export async function sagaEvent(event: SagaEvent): Promise<void> {
     const codes = event.open.map(({ lastError }) => codeIn(lastError));
     log.error('A saga needs a person', { sagaId: event.sagaId, open, codes });
   }
-  await sagaDeliver(event);
+  await sagaDeliver(event).catch((error: unknown) => {
+    log.error('An event could not be delivered, and is given up', { sagaId: event.sagaId, type: event.type });
+    throw error;
+  });
 }
 
-/** Run by a schedule, because a terminated or stalled run cannot raise its own alert. */
+/** Looks once for terminated and stalled runs, as each worker does by itself every minute. */
 export async function sagaWatchdog(): Promise<void> {
   await sagaAlertStopped();
 }

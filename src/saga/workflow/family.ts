@@ -16,7 +16,7 @@ export class ChildTask extends ActivityTask {
   private starting?: Promise<unknown>;
   private readonly start: () => Promise<unknown>;
 
-  constructor(parts: Pick<Parts, 'rules' | 'recorder' | 'events' | 'coordinator'>, job: Job) {
+  constructor(parts: Omit<Parts, 'recall'>, job: Job) {
     super(parts, { ...job, input: undefined });
     this.start = () => startChildSaga(parts, job);
   }

@@ -137,7 +137,7 @@ export class FlowSteps {
     if (leftMs <= 0) return checked;
     const isStopping = () => !!coordinator.requestedAbort || isFlowOver(recorder.journal);
     return Promise.all([
-      checked,
+      checked.then(() => recorder.observe({ type: 'inWindow' })),
       shielded(() => condition(isStopping, leftMs, { summary: 'Cancel window' })),
     ]);
   }

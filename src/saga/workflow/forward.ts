@@ -24,8 +24,13 @@ export async function goForward<S extends Steps, T>(
   const { rules, recorder, coordinator } = parts;
   const { journal } = recorder;
   const leftMs = rules.msToDeadline(journal);
-  const expire = () =>
-    coordinator.abort({ code: 'deadline', detail: `not committed within ${rules.deadlineMs} ms` });
+  const expire = () => {
+    const cause = journal.outage ? `, since ${journal.outage.step} was down` : '';
+    return coordinator.abort({
+      code: 'deadline',
+      detail: `not committed within ${rules.deadlineMs} ms${cause}`,
+    });
+  };
   if (leftMs <= 0) await expire();
   if (isFlowOver(journal)) return undefined;
 

@@ -1,6 +1,6 @@
 import { workflowInfo } from '@temporalio/workflow';
 import type { Subject } from '../model/attempts.js';
-import { keyOf, type Call, type SentCall, type Undo } from '../model/call.js';
+import { keyOf, type Call, type Needs, type SentCall, type Undo } from '../model/call.js';
 import type { Compensated } from '../model/direction.js';
 import { bounded, layered } from '../model/policy.js';
 import { headline, refOf, type Reason, type StepRef } from '../model/state.js';
@@ -18,6 +18,7 @@ export interface Job extends Subject, Pick<ActivityPolicy, 'heartbeatTimeoutMs'>
   /** Makes the arguments of an activity that has its own. */
   ownArgs?(call: Call): unknown[];
   refusedBy?: string[];
+  needs?: Needs;
   /** Shown in the Web UI. */
   summary: string;
 }

@@ -1,12 +1,12 @@
 import { newJournal } from '../model/journal.js';
-import type { Policy } from '../model/policy.js';
 import type { StartMemo } from '../model/protocol.js';
 import { Coordinator } from './coordinator.js';
 import { Events } from './events.js';
 import { Express } from './express.js';
+import { Gate } from './gate.js';
 import { Recall } from './recall.js';
 import { Recorder } from './recorder.js';
-import { Rules } from './rules.js';
+import { Rules, type SagaOptions } from './rules.js';
 import type { Steps } from './steps.js';
 
 /** The parts of one run. Each owns its own state, and other code takes only those that it needs. */
@@ -17,10 +17,11 @@ export interface Parts {
   recall: Recall;
   coordinator: Coordinator;
   express: Express;
+  gate: Gate;
 }
 
-export function assemble(steps: Steps, defaults?: Partial<Policy>, start?: StartMemo): Parts {
-  const rules = new Rules(steps, { defaults, start }, () => (start ? start.version : recall.workerVersion));
+export function assemble(steps: Steps, options?: SagaOptions, start?: StartMemo): Parts {
+  const rules = new Rules(steps, { options, start }, () => (start ? start.version : recall.workerVersion));
   const recorder = new Recorder(newJournal(start), rules);
   const events = new Events(recorder.journal, () => rules.policy.outcomeEvents || recall.outcomeEvents);
   const recall: Recall = new Recall({ recorder, rules, events }, start);
@@ -31,6 +32,7 @@ export function assemble(steps: Steps, defaults?: Partial<Policy>, start?: Start
     recall,
     coordinator: new Coordinator(recorder, recall),
     express: new Express(steps, start),
+    gate: new Gate(rules, recorder.journal),
   };
 }
 

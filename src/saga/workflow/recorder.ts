@@ -50,7 +50,7 @@ export class Recorder {
 
   /** Unchanged attributes are left out, since an upsert costs a write. */
   updateAttributes() {
-    const pairs = attributesOf(this.journal, { marksWaiting: this.rules.version >= 2 });
+    const pairs = attributesOf(this.journal, { withMarks: this.rules.version >= 2 });
     if (this.hasRecalled) pairs.push({ key: attributes.takesOver, value: 'yes' });
     const shown = workflowInfo().typedSearchAttributes;
     const changed = pairs.filter(({ key, value }) => shown.get(key)?.valueOf() !== value?.valueOf());

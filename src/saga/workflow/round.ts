@@ -40,9 +40,9 @@ export async function runRound(
   interruption: Interruption = {},
 ): Promise<RoundResult> {
   const { input, ref } = job;
-  const { polls, result } = entryOf(recorder.journal, ref) ?? {};
+  const { polls, result, failing: isFailing } = entryOf(recorder.journal, ref) ?? {};
   const pending = polls && { since: polls.since, result };
-  const call = { ...job.call, sagaStartedAt: recorder.journal.sagaStartedAt, pending };
+  const call = { ...job.call, sagaStartedAt: recorder.journal.sagaStartedAt, pending, isFailing };
   const invocation = invocationOf(job, call, round);
   if ('mistake' in invocation)
     return { receipt: recorder.conclude(ref, unknownBecause('undo_args', invocation.mistake, 'person')) };

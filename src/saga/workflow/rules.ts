@@ -11,20 +11,30 @@ const parentStep: Step = {
   options: { pendingLimitMs: FOREVER_MS },
 };
 
+export interface SagaOptions<S extends Steps = Steps> extends Partial<Omit<Policy, 'mode'>> {
+  /**
+   * Whether this run will call each step. While a step is down, the sagas that need it wait before their
+   * first effect. One that is not named counts as needed if most sagas of this type call it.
+   */
+  needs?: { [Name in keyof S]?: boolean };
+}
+
 /** What a run was told: its steps, its policy, and the library version whose behaviour it keeps. */
 export class Rules {
   readonly policy: Policy;
   readonly isChild: boolean;
+  readonly needs: NonNullable<SagaOptions['needs']>;
   private readonly givenDeadlineMs?: number;
 
   /** A run that no client started learns its version at its first checkpoint. */
   constructor(
     readonly steps: Steps,
-    { defaults, start }: { defaults?: Partial<Policy>; start?: StartMemo },
+    { options: { needs = {}, ...defaults } = {}, start }: { options?: SagaOptions; start?: StartMemo },
     private readonly knownVersion: () => number | undefined,
   ) {
     const given = layered<Partial<Policy>>({}, start?.parent?.policy, defaults, start?.policy);
     this.policy = { ...defaultPolicy, ...bounded(given) };
+    this.needs = needs;
     this.isChild = start?.parent !== undefined;
     this.givenDeadlineMs = given.deadlineMs;
   }

@@ -6,7 +6,6 @@ import {
   sleep,
   workflowInfo,
 } from '@temporalio/workflow';
-import type { Policy } from '../model/policy.js';
 import { memoFields, type StartMemo } from '../model/protocol.js';
 import type { SagaState } from '../model/state.js';
 import { sizeOf } from '../model/values.js';
@@ -14,6 +13,7 @@ import { stateOf } from '../model/view.js';
 import { compensate, settleUndecided } from './compensate.js';
 import { goForward } from './forward.js';
 import { assemble, drain } from './parts.js';
+import type { SagaOptions } from './rules.js';
 import { payloadConverter } from './sandbox.js';
 import { shielded } from './scopes.js';
 import { handleSignals } from './signals.js';
@@ -36,15 +36,15 @@ export interface SagaResult<T = unknown, HasFinalSteps = boolean> extends SagaSt
 /**
  * Runs `flow` as a saga and returns its final state, `confirmed` or `cancelled`. A Temporal failure that
  * leaves the flow undoes the saga. Any other error is a bug, and stalls the run until a fix is deployed.
- * A policy given at the start overrides `defaults`.
+ * A policy given at the start overrides the one in `options`.
  */
 export async function runSaga<S extends Steps, T>(
   steps: S,
   flow: (saga: Saga<S>) => Promise<T>,
-  defaults?: Partial<Omit<Policy, 'mode'>>,
+  options?: SagaOptions<NoInfer<S>>,
 ): Promise<SagaResult<T, 'final' extends S[keyof S]['kind'] ? true : false>> {
   const start = workflowInfo().memo?.[memoFields.start] as StartMemo | undefined;
-  const parts = assemble(steps, defaults, start);
+  const parts = assemble(steps, options, start);
   const { rules, recorder, coordinator } = parts;
   const { journal } = recorder;
 

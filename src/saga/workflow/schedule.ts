@@ -1,13 +1,13 @@
 // Turns a round into one of Temporal's activities.
 import { patched, proxyActivities, proxyLocalActivities, uuid4, workflowInfo } from '@temporalio/workflow';
-import { maxIntervalMs, type Round } from '../model/attempts.js';
-import { activityIdOf, type Call, type SentCall } from '../model/call.js';
+import { backoffOf, type Round } from '../model/attempts.js';
+import { activityIdOf, type SentCall } from '../model/call.js';
 import { NEEDS_PERSON, PENDING, REFUSAL } from '../model/errors.js';
 import { unpacked, type Job } from './jobs.js';
 
 const LOCAL_TIMEOUT_MS = 1000;
 // An activity that times its own call out can say why, so it gets the first chance.
-const GRACE_MS = 1000;
+export const GRACE_MS = 1000;
 
 export interface Invocation {
   args: unknown[];
@@ -16,10 +16,17 @@ export interface Invocation {
 }
 
 /** What an activity is called with, or why an undo's own arguments cannot be made. */
-export function invocationOf(job: Job, call: Call, round: Round): Invocation | { mistake: string } {
+export function invocationOf(job: Job, call: SentCall, round: Round): Invocation | { mistake: string } {
   const { input, ownArgs, refusedBy, taskQueue } = job;
   const scheduledBy = round.local ? undefined : workflowInfo().runId;
-  const sent: SentCall = { ...call, scheduledBy, refusedBy, poll: round.poll, notAfter: round.endsAt };
+  const sent: SentCall = {
+    ...call,
+    ...job.needs,
+    scheduledBy,
+    refusedBy,
+    poll: round.poll,
+    notAfter: round.endsAt,
+  };
   if (!ownArgs) return { args: call.action === 'do' ? [unpacked(input), sent] : [sent] };
 
   const args = call.action === 'do' ? ownArgs(call) : guarded(() => ownArgs(call));
@@ -68,9 +75,8 @@ export function schedule(job: Job, round: Round, { args, activityId }: Invocatio
     // The default would let a compensation overtake the call that it undoes.
     cancellationType: 'WAIT_CANCELLATION_COMPLETED',
     retry: {
-      maximumAttempts: round.attempts,
-      initialInterval: round.intervalMs,
-      maximumInterval: maxIntervalMs(policy),
+      // A draw would shift the random numbers that the flow of a version 1 run has had.
+      ...backoffOf(round, policy, job.version >= 2 ? Math.random() : 0.5),
       // The plugin marks such failures itself, but not for another queue's worker or an async completion.
       nonRetryableErrorTypes:
         taskQueue || refusedBy.length > 0

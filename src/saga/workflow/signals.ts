@@ -16,6 +16,8 @@ export function handleSignals({
   function take(name: string, payload: unknown) {
     const fact = factInSignal(name, payload, now());
     if (!fact) return log.warn('A signal names no step', { signal: name });
+    // A worker of version 1 would not act on it, and may yet get such a run's next task.
+    if (fact.type === 'failing') return rules.version >= 2 ? recorder.observe(fact) : undefined;
     recorder.observe(fact);
     for (const task of coordinator.tasks) {
       if (task.ref.step !== fact.ref.step || task.ref.item !== fact.ref.item) continue;
@@ -28,7 +30,8 @@ export function handleSignals({
     signals.deliver,
     'Give an event its value, or ask a pending step again. Input: { "step", "item", "result" }.',
   );
-  handle(signals.handedOff, "Sent by the library's worker plugin.");
+  for (const name of [signals.handedOff, signals.failing])
+    handle(name, "Sent by the library's worker plugin.");
   setHandler(
     defineQuery(STEPS_QUERY),
     () => Object.fromEntries(Object.entries(rules.steps).map(([name, { kind }]) => [name, kind])),

@@ -3,12 +3,14 @@ import { entryOf } from '../model/journal.js';
 import type { Resolution } from '../model/protocol.js';
 import type { Cause, StepRef } from '../model/state.js';
 import type { Events } from './events.js';
+import type { Gate } from './gate.js';
 import type { Recorder } from './recorder.js';
 import { until } from './scopes.js';
 
 export interface TaskParts {
   recorder: Recorder;
   events: Events;
+  gate: Gate;
   coordinator: { checkpoint(): Promise<void> };
 }
 
