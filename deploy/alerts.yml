@@ -29,12 +29,12 @@ groups:
         annotations:
           summary: The order API, or Temporal behind it, does not answer
       - alert: StepDown
-        expr: max by (step, action) (saga_step_down) == 1
+        expr: max by (step) (saga_step_down) == 1
         for: 15s
         labels:
           severity: critical
         annotations:
-          summary: The provider behind {{ $labels.action }} {{ $labels.step }} gives no answer
+          summary: The provider behind {{ $labels.step }} gives no answer
       - alert: ServiceFailing
         expr: sum by (step) (rate(saga_step_milliseconds_count{outcome="unknown"}[5m])) / sum by (step) (rate(saga_step_milliseconds_count[5m])) > 0.5 unless on (step) saga_step_down == 1
         for: 10m
@@ -50,7 +50,7 @@ groups:
         annotations:
           summary: 'Alerts or outcomes that their receiver has not taken: {{ $value }}'
       - alert: WebhooksLost
-        expr: max(delta(saga_events_lost[1h])) > 0
+        expr: max(saga_events_lost) > min_over_time(max(saga_events_lost)[1h:1m])
         labels:
           severity: critical
         annotations:

@@ -17,10 +17,11 @@ export function alertRules(definitions: SagaDefinition[]): string {
   groups[0]?.rules.push(
     rule(
       'StepDown',
-      'max by (step, action) (saga_step_down) == 1',
+      // A provider's step and its undo go down together, and are one page.
+      'max by (step) (saga_step_down) == 1',
       '15s',
       'critical',
-      'The provider behind {{ $labels.action }} {{ $labels.step }} gives no answer',
+      'The provider behind {{ $labels.step }} gives no answer',
     ),
     serviceFailing,
     rule(
@@ -32,7 +33,8 @@ export function alertRules(definitions: SagaDefinition[]): string {
     ),
     rule(
       'WebhooksLost',
-      'max(delta(saga_events_lost[1h])) > 0',
+      // The gauge also falls, as losses become a week old, and each API has its own series.
+      'max(saga_events_lost) > min_over_time(max(saga_events_lost)[1h:1m])',
       undefined,
       'critical',
       'The delivery of an alert or an outcome was given up',
