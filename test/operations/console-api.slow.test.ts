@@ -2,6 +2,7 @@ import { createServer } from 'node:http2';
 import { setInterval } from 'node:timers/promises';
 import { describe, expect, test } from 'vitest';
 import { z } from 'zod';
+import { outagesIn } from '../../src/saga/http/overview.js';
 import { openFrontDoor } from '../support/front-door.js';
 import { freePorts } from '../support/orders.js';
 import { anOrder, apiAt } from '../support/shop.js';
@@ -39,6 +40,18 @@ test('five pages that poll the overview cost at most one list or count call a se
   expect(calls - before).toBeLessThanOrEqual((Date.now() - began) / 1000);
   expect(calls).toBeGreaterThan(start.calls);
   await until(read, ({ groups }) => groups[0]?.rows.some(({ id }) => id === added));
+});
+
+test('an outage takes three sagas of which one still moves, or one that is held back', () => {
+  const failing = { step: 'book', action: 'do' };
+  const [retrying, stuck] = ['pending', 'needs_attention'].map((status) => ({ status, failing }));
+  const undoing = { status: 'compensating', failing: { step: 'book', action: 'undo' } };
+  expect(outagesIn([retrying, retrying, undoing, { ...stuck, held: true }], false)).toEqual([]);
+  expect(outagesIn([stuck, stuck, stuck], false)).toEqual([]);
+  expect(outagesIn([retrying, stuck, stuck], true)).toEqual([
+    { ...failing, retrying: 1, heldBack: 0, stuck: 2, atLeast: true },
+  ]);
+  expect(outagesIn([{ ...retrying, waiting: true }], false)).toMatchObject([{ retrying: 0, heldBack: 1 }]);
 });
 
 test("a named operator's token signs the log, whatever the request says", async () => {

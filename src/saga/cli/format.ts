@@ -1,7 +1,10 @@
 import Table from 'cli-table3';
 import { sentenceCase } from 'change-case';
+import { foldOf, foldsIn, groupBy, isNotable, joined, MAX_ALIKE, type Joined } from '../http/folds.js';
 import type { SagaInfo, SagaRow, StateBody } from '../http/schemas.js';
-import { describeCause, nameOf, succeeded, type LogEntry } from '../model/state.js';
+import { describeCause, nameOf, succeeded, type LogEntry, type WaitingItem } from '../model/state.js';
+
+const MAX_LINES = 20;
 
 /** A service's or a customer's text must not be able to steer the terminal. */
 export const printable = (text: string) => text.replace(/\p{Cc}/gu, ' ');
@@ -43,8 +46,54 @@ function remarksOn({ result, error, interventions = [] }: LogEntry) {
     .slice(0, 200);
 }
 
-export function formatState({ noun }: SagaInfo, state: StateBody): string {
-  const { id, status, held, holding, reason, open, waiting, log } = state;
+const rowOf = (entry: LogEntry, indent = '') => [
+  `${indent}${markOf(entry)} ${nameOf(entry)}`,
+  entry.action,
+  entry.outcome,
+  entry.attempts,
+  entry.at,
+  remarksOn(entry),
+];
+
+function standingOf({ open, wait, outcome, error }: Joined) {
+  if (open ?? wait) return open ? 'open' : 'waiting';
+  return outcome === 'running' && error ? 'failing' : outcome;
+}
+
+/** One row for all the items of a step, and below it the first few of each notable kind. */
+function foldedRows(items: Joined[]) {
+  const kinds = [...groupBy(items, standingOf)];
+  const { step, action, at } = items[0]!;
+  const mark = markOf(items.find((item) => !succeeded(item)) ?? items[0]!);
+  const counts = kinds.map(([standing, alike]) => `${alike.length} ${standing}`).join(', ');
+  return [
+    [`${mark} ${step} (${items.length} items)`, action, '', '', at, counts],
+    ...kinds
+      .filter(([, alike]) => isNotable(alike[0]!))
+      .flatMap(([standing, alike]) => [
+        ...alike.slice(0, MAX_ALIKE).map((entry) => rowOf(entry, '  ')),
+        ...(alike.length > MAX_ALIKE
+          ? [[`  and ${alike.length - MAX_ALIKE} more ${standing}`, action, '', '', '', '']]
+          : []),
+      ]),
+  ];
+}
+
+const capped = (label: string, lines: string[]) =>
+  [
+    ...lines.slice(0, MAX_LINES),
+    ...(lines.length > MAX_LINES ? [`${lines.length - MAX_LINES} more`] : []),
+  ].map((line) => `${label}: ${line}`);
+
+function waitInWords(item: WaitingItem, nouns: string) {
+  const { kind, action, step, since, detail } = item;
+  return kind === 'outage'
+    ? `since ${since}, because ${step} gets no answer for other ${nouns}. Nothing has taken effect yet. It goes on by itself, and can be cancelled`
+    : `${action === 'undo' ? 'undo ' : ''}${nameOf(item)} since ${since}, for ${detail}`;
+}
+
+export function formatState({ noun, nouns }: SagaInfo, state: StateBody): string {
+  const { id, status, held, holding, reason, open, waiting } = state;
   const hold = held
     ? ' (held). Nothing is tried until a retry'
     : holding
@@ -57,34 +106,36 @@ export function formatState({ noun }: SagaInfo, state: StateBody): string {
           `Reason: ${reason.step ? `${nameOf({ ...reason, step: reason.step })}, ` : ''}${describeCause(reason)}`,
         ]
       : []),
-    ...open.map(
-      (item) =>
-        `Open: ${item.step === 'workflow' ? 'its run' : `${item.action} ${nameOf(item)}`} since ${item.since}, ${item.lastError}`,
+    ...capped(
+      'Open',
+      open.map(
+        (item) =>
+          `${item.step === 'workflow' ? 'its run' : `${item.action} ${nameOf(item)}`} since ${item.since}, ${item.lastError}`,
+      ),
     ),
-    ...waiting.map(
-      (item) =>
-        `Waiting: ${item.action === 'undo' ? 'undo ' : ''}${nameOf(item)} since ${item.since}, for ${item.detail}`,
+    ...capped(
+      'Waiting',
+      waiting.map((item) => waitInWords(item, nouns)),
     ),
   ].map(printable);
-  const rows = log.map((entry) => [
-    `${markOf(entry)} ${nameOf(entry)}`,
-    entry.action,
-    entry.outcome,
-    entry.attempts,
-    entry.at,
-    remarksOn(entry),
-  ]);
+  const entries = joined(state);
+  const folds = foldsIn(entries);
+  const rows = entries.flatMap((entry) => {
+    const items = folds.get(foldOf(entry));
+    return !items ? [rowOf(entry)] : entry === items[0] ? foldedRows(items) : [];
+  });
   if (rows.length > 0) lines.push('', table(['STEP', 'ACTION', 'OUTCOME', 'TRIES', 'AT', 'DETAIL'], rows));
+  if (folds.size > 0) lines.push('', 'With --json, every item is listed.');
   return lines.join('\n');
 }
 
 export function formatRows({ noun, nouns }: SagaInfo, rows: SagaRow[]): string {
   if (rows.length === 0) return `No ${nouns}.`;
-  const cells = rows.map(({ id, status, waiting, held, startedAt, reason, since }) => [
+  const cells = rows.map(({ id, status, waiting, failing, held, startedAt, reason, since }) => [
     id,
     [status, waiting && 'waiting', held && 'held'].filter(Boolean).join(', '),
     startedAt,
-    reason,
+    [reason, failing && `no answer to ${failing.action} ${failing.step}`].filter(Boolean).join('; '),
     since,
   ]);
   return table([noun.toUpperCase(), 'STATUS', 'PLACED', 'REASON', 'OPEN SINCE'], cells);

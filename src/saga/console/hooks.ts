@@ -1,14 +1,19 @@
 import { useEffect, useRef, useState } from 'preact/hooks';
 import { call, type ApiError } from './api.js';
 
-/** Reads `path`, and again every so often while the page is in view. An answer is shown only for its own path. */
-export function useData<T>(path: string, everyMs?: number) {
+/**
+ * Reads `path`, and again every so often while the page is in view. An answer is shown only for its own path.
+ * `moreQuery` goes with each read, and may change without that.
+ */
+export function useData<T>(path: string, everyMs?: number, moreQuery = '') {
   const [last, setLast] = useState<{ path?: string; data?: T; error?: ApiError }>({});
   const asked = useRef(0);
+  const more = useRef('');
+  more.current = moreQuery;
 
   async function refresh() {
     const turn = ++asked.current;
-    const answer = await call<T>('GET', path).then(
+    const answer = await call<T>('GET', path + more.current).then(
       (data) => ({ data, error: undefined }),
       (error: ApiError) => ({ error }),
     );

@@ -5,7 +5,8 @@ import { z } from 'zod';
 import { lateAlertOf } from '../client/alert.js';
 import type { About } from '../client/definition.js';
 import type { SagaDetails } from '../history/details.js';
-import type { OpenItem } from '../model/state.js';
+import type { OpenItem, SagaState, WaitingItem } from '../model/state.js';
+import { entriesIn, folded, pageOfFold, type Entry } from './folds.js';
 import { groupKeyOf, Overview, Pace } from './overview.js';
 import { Problem } from './problems.js';
 import type { Route } from './route.js';
@@ -13,15 +14,27 @@ import { idInPath, type SagaRow } from './schemas.js';
 import type { ServedSaga } from './served-saga.js';
 import { QUICKLY_MS, within } from './temporal-calls.js';
 
-export interface SagaPage extends Omit<SagaDetails, 'args'> {
+export interface SagaPage extends Omit<SagaDetails, 'args' | 'state' | 'entries'> {
   id: string;
+  state: Omit<SagaState, 'log' | 'open' | 'waiting'>;
+  /** See `folded`. */
+  entries: Entry[];
+  /** Set if its run has stopped or stalled. */
+  run?: OpenItem;
+  /** Set while it waits before its first effect. */
+  outage?: WaitingItem;
   input: unknown;
+  /** The input is left out, since the page is read again and again. */
+  isInputLarge: boolean;
   about: About;
   /** What went wrong after it had been undone, such as a refund that failed weeks later. */
   late?: OpenItem;
 }
 
 const [MAX_FOUND, SEARCHED] = [50, 1000];
+const MAX_INPUT_CHARS = 20_000;
+const pageQuery = idInPath.extend({ keep: z.union([z.string(), z.array(z.string())]).default([]) });
+const foldQuery = idInPath.extend({ fold: z.string(), from: z.coerce.number().int().min(0) });
 const text = z.object({ text: z.string().trim().normalize().min(1).max(1000) });
 
 export function consoleRoutes(served: ServedSaga[], client: Client): Route[] {
@@ -44,7 +57,14 @@ export function consoleRoutes(served: ServedSaga[], client: Client): Route[] {
     });
     return [
       route('get', 'overview', () => overview.read()),
-      route('get', 'page', (query) => pageOf(client, saga, idInPath.parse(query).id)),
+      route('get', 'page', (query) => pageOf(client, saga, pageQuery.parse(query))),
+      route('get', 'fold', async (query) => {
+        const { id, fold, from } = foldQuery.parse(query);
+        return pageOfFold(entriesIn(await saga.describe(id)), fold, from);
+      }),
+      route('get', 'input', async (query) => ({
+        input: (await saga.describe(idInPath.parse(query).id)).args[0],
+      })),
       route('get', 'search', (query) => search(saga, overview, text.parse(query).text)),
       route('get', 'group', async (query) => {
         const { key } = z.object({ key: z.string() }).parse(query);
@@ -55,14 +75,30 @@ export function consoleRoutes(served: ServedSaga[], client: Client): Route[] {
   });
 }
 
-async function pageOf(client: Client, saga: ServedSaga, id: string): Promise<SagaPage> {
+async function pageOf(
+  client: Client,
+  saga: ServedSaga,
+  { id, keep }: z.output<typeof pageQuery>,
+): Promise<SagaPage> {
   const { args, ...details } = await saga.describe(id);
-  const { status } = details.state;
+  const { log, open, waiting, ...state } = details.state;
   const late =
-    status === 'cancelled'
+    state.status === 'cancelled'
       ? await within(client, QUICKLY_MS, () => lateAlertOf(client, details.sagaId))
       : undefined;
-  return { ...details, late, id, input: args[0], about: aboutOf(saga, args[0]) };
+  const isInputLarge = JSON.stringify(args).length > MAX_INPUT_CHARS;
+  return {
+    ...details,
+    id,
+    state,
+    entries: folded(entriesIn(details), [keep].flat()),
+    run: open.find(({ step }) => step === 'workflow'),
+    outage: waiting.find(({ kind }) => kind === 'outage'),
+    late,
+    input: isInputLarge ? undefined : args[0],
+    isInputLarge,
+    about: aboutOf(saga, args[0]),
+  };
 }
 
 /** A saga that Temporal's own tools started may have any input, and must open all the same. */

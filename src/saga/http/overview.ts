@@ -1,15 +1,19 @@
 // Temporal takes ten list calls a second from everybody. So all open consoles share one picture of the sagas,
 // and its parts are read again in turn, at one call a second in all.
 import type { Client } from '@temporalio/client';
+import type { Undelivered } from '../history/undelivered.js';
 import { callsMade } from '../history/visibility.js';
-import type { Status, Trouble } from '../model/state.js';
+import type { Status, StepRef, Trouble } from '../model/state.js';
+import { foldOf, groupBy } from './folds.js';
 import type { SagaRow } from './schemas.js';
-import type { ServedSaga } from './served-saga.js';
+import { undeliveredOf, type ServedSaga } from './served-saga.js';
 import { LIST_MS, within } from './temporal-calls.js';
 
 const PAGE = 1000;
 const MAX_ROWS = 10_000;
 const SHOWN = 8;
+/** Fewer sagas than this may just have inputs that the provider chokes on. */
+const MIN_IN_OUTAGE = 3;
 /** Nobody has looked for so long that the picture is of no use. */
 const FORGET_AFTER_MS = 60_000;
 
@@ -24,9 +28,22 @@ export interface Group {
   rows: SagaRow[];
 }
 
+/** A step or an undo that gives sagas no answer, and how many sagas that touches. */
+export interface Outage extends Omit<StepRef, 'item'> {
+  retrying: number;
+  /** They wait before their first effect. */
+  heldBack: number;
+  /** They have called a person. */
+  stuck: number;
+  /** The lists were cut off, so the counts may be higher. */
+  atLeast: boolean;
+}
+
 /** What has not been read yet is absent. */
 export interface OverviewBody {
   groups: Group[];
+  outages: Outage[];
+  undelivered?: Undelivered;
   counts: Partial<Record<Status | 'waiting', number>>;
   /** The counts that were cut off, and are higher. */
   atLeast: string[];
@@ -88,6 +105,20 @@ const oldestFirst = (rows: SagaRow[]) => rows.toSorted((a, b) => (sinceOf(a) < s
 export const groupKeyOf = ({ held, cause }: SagaRow) =>
   held ? 'held' : cause ? `${cause.action} ${cause.step} ${cause.code}` : 'other';
 
+/** Sagas that need attention make no outage by themselves: they may have stopped trying, and have their group. */
+export function outagesIn(rows: SagaRow[], atLeast: boolean): Outage[] {
+  const failing = rows.filter(({ failing, held }) => failing && !held);
+  return [...groupBy(failing, (row) => foldOf(row.failing!))]
+    .sort(([a], [b]) => a.localeCompare(b))
+    .flatMap(([, alike]) => {
+      const stuck = alike.filter(({ status }) => status === 'needs_attention').length;
+      const heldBack = alike.filter(({ status, waiting }) => status === 'pending' && waiting).length;
+      const retrying = alike.length - stuck - heldBack;
+      const isOutage = heldBack > 0 || (retrying > 0 && alike.length >= MIN_IN_OUTAGE);
+      return isOutage ? { ...alike[0]!.failing!, retrying, heldBack, stuck, atLeast } : [];
+    });
+}
+
 export class Overview {
   private readonly parts;
   private askedAt = 0;
@@ -104,12 +135,15 @@ export class Overview {
       recent: new Part(5000, () => saga.list({ ended: true, limit: SHOWN })),
       confirmed: new Part(10_000, () => count('confirmed')),
       cancelled: new Part(10_000, () => count('cancelled')),
+      undelivered: new Part(30_000, () =>
+        within(pace.client, LIST_MS, () => undeliveredOf(pace.client, [saga])),
+      ),
     };
   }
 
   async read(): Promise<OverviewBody> {
     const rows = await this.needingAttention();
-    const { attention, moving, recent, confirmed, cancelled } = this.parts;
+    const { attention, moving, recent, confirmed, cancelled, undelivered } = this.parts;
     const groups = new Map<string, Group>();
     for (const row of rows) {
       const key = groupKeyOf(row);
@@ -131,7 +165,11 @@ export class Overview {
       those(({ status }) => status === wanted),
     );
     const waiting = those((row) => row.waiting);
+    // The two lists are read at different times, so a saga may be in both.
+    const open = new Map([...(moving.value?.rows ?? []), ...rows].map((row) => [row.id, row]));
     return {
+      outages: outagesIn([...open.values()], !!moving.value?.next || rows.length >= MAX_ROWS),
+      undelivered: undelivered.value,
       // Somebody is seeing to those on hold already.
       groups: [...groups.values()].sort((a, b) => Number(!!a.held) - Number(!!b.held)),
       counts: {

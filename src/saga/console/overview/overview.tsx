@@ -6,6 +6,7 @@ import { linkTo, useSession } from '../session.js';
 import { Loading, Stale, Title } from '../ui.js';
 import { capitalized, statusWords } from '../words.js';
 import { GroupCard, useRetries } from './group.js';
+import { Notices } from './notices.js';
 import { Rows } from './rows.js';
 import { Trials, Welcome } from './welcome.js';
 
@@ -16,6 +17,7 @@ export function Overview() {
     <>
       <Title text={capitalized(kind.nouns)} />
       <Stale message={error?.message ?? data?.trouble} />
+      <Notices outages={data?.outages ?? []} undelivered={data?.undelivered} />
       {data ? <Picture {...data} /> : !error && <Loading />}
     </>
   );

@@ -48,11 +48,10 @@ export async function retryGroup(kind: SagaInfo, group: Group, signed: Signed) {
   async function retry({ id }: SagaRow) {
     if (progress.isStopped) return;
     try {
-      const { state, version, hold } = await call<SagaPage>('GET', dataPath(kind, 'page', { id }));
-      const isStopped = state.open.some(({ step }) => step === 'workflow');
+      const { entries, run, version, hold } = await call<SagaPage>('GET', dataPath(kind, 'page', { id }));
+      const isOpen = run ?? entries.some(({ open }) => open);
       if (hold) progress.held++;
-      else if (state.open.length === 0 || isStopped !== (group.cause?.step === 'workflow'))
-        progress.skipped++;
+      else if (!isOpen || !!run !== (group.cause?.step === 'workflow')) progress.skipped++;
       else await act(kind, id, 'retry', { ...signed, ifVersion: version }).then(() => progress.retried++);
     } catch (error) {
       progress.failures.push(`${id}: ${(error as Error).message}`);

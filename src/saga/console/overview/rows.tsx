@@ -1,15 +1,19 @@
 import type { SagaRow } from '../../http/schemas.js';
 import { linkTo, useSession } from '../session.js';
 import { Ago, Badge } from '../ui.js';
-import { capitalized, codeInWords, labelOf } from '../words.js';
+import { capitalized, codeInWords, labelOf, nameOf } from '../words.js';
 import type { SagaInfo } from '../../http/schemas.js';
 import type { Trouble } from '../../model/state.js';
 
 export const troubleInWords = (kind: SagaInfo, cause: Trouble) =>
   `${cause.step === 'workflow' ? 'Its run has stopped' : capitalized(labelOf(kind, cause))}: ${codeInWords(cause.code)}`;
 
-function remarkOn(kind: SagaInfo, { cause, reason }: SagaRow) {
+function remarkOn(kind: SagaInfo, { cause, reason, failing, waiting, status }: SagaRow) {
   if (cause) return troubleInWords(kind, cause);
+  if (failing)
+    return waiting && status === 'pending'
+      ? `Waits until ${nameOf(kind, failing)} works again`
+      : `${nameOf(kind, failing)} gets no answer, and is tried again`;
   const [code, step] = reason?.split(': ').reverse() ?? [];
   return code && (step ? troubleInWords(kind, { step, action: 'do', code }) : capitalized(codeInWords(code)));
 }

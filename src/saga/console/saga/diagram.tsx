@@ -1,4 +1,5 @@
 import type { DiagramStep } from '../../client/diagram.js';
+import { countOf, groupBy } from '../../http/folds.js';
 import { succeeded } from '../../model/state.js';
 import { useSession } from '../session.js';
 import { capitalized } from '../words.js';
@@ -29,11 +30,23 @@ export function lookOf(entry: Entry): Look {
   return entry.wait ? 'waiting' : (entry.outcome as Look);
 }
 
+/** "3 refused, 297 done", with what matters most first. */
+export function countsInWords(entries: Entry[]) {
+  const byLook = groupBy(entries, lookOf);
+  return (Object.keys(looks) as Look[])
+    .filter((look) => byLook.has(look))
+    .map((look) => `${countOf(byLook.get(look)!).toLocaleString('en')} ${looks[look][1]}`)
+    .join(', ');
+}
+
+export function worstLookOf(entries: Entry[]) {
+  const seen = new Set(entries.map(lookOf));
+  return (Object.keys(looks) as Look[]).find((look) => seen.has(look));
+}
+
 /** A saga whose definition has no steps is drawn from its log. */
 function stepsInLog({ entries }: View): DiagramStep[] {
-  const names = new Set(entries.map(({ step }) => step));
-  return [...names].map((step) => {
-    const own = entries.filter((entry) => entry.step === step);
+  return [...groupBy(entries, ({ step }) => step)].map(([step, own]) => {
     const undoLabel = own.some(({ action }) => action === 'undo') ? `undo ${step}` : undefined;
     return { step, label: step, undoLabel, kind: own[0]!.isAfterCommit ? 'final' : 'undoable' };
   });
@@ -48,10 +61,15 @@ export function Diagram({ view }: { view?: View }) {
   const column = (step: DiagramStep) => {
     const of = (action: string) =>
       view?.entries.filter((entry) => entry.step === step.step && entry.action === action) ?? [];
-    if (step.onlyIfRun && of('do').length === 0) return null;
+    const isDown = view?.outage?.step === step.step;
+    if (step.onlyIfRun && of('do').length === 0 && !isDown) return null;
     return (
       <li key={step.step}>
-        <Node label={step.label} entries={of('do')} otherwise={isPassed(step) ? 'skipped' : 'ahead'} />
+        <Node
+          label={step.label}
+          entries={of('do')}
+          otherwise={isDown ? 'waiting' : isPassed(step) ? 'skipped' : 'ahead'}
+        />
         {step.undoLabel && <Node isUndo label={step.undoLabel} entries={of('undo')} otherwise="ahead" />}
       </li>
     );
@@ -83,8 +101,8 @@ function Node({
   otherwise: Look;
   isUndo?: boolean;
 }) {
-  const seen = new Set(entries.map(lookOf));
-  const look = (Object.keys(looks) as Look[]).find((look) => seen.has(look)) ?? otherwise;
+  const look = worstLookOf(entries) ?? otherwise;
+  const [done, all] = [countOf(entries.filter(succeeded)), countOf(entries)];
   const [mark, words] = looks[look];
   return (
     <div class={`node ${look} ${isUndo ? 'undo' : ''}`}>
@@ -93,8 +111,8 @@ function Node({
         {capitalized(label)}
       </span>
       <small>
-        {entries.length > 1
-          ? `${entries.filter(succeeded).length} of ${entries.length} done`
+        {all > 1
+          ? `${done.toLocaleString('en')} of ${all.toLocaleString('en')} done`
           : words || (isUndo && 'its undo')}
       </small>
     </div>

@@ -1,4 +1,8 @@
+import { useState } from 'preact/hooks';
+import { dataPath } from '../api.js';
+import { useData } from '../hooks.js';
 import { linkTo, useSession } from '../session.js';
+import { Failure, Loading } from '../ui.js';
 import { useShown } from './view.js';
 
 const isLocal = (hostname: string) => /^(localhost|127\.0\.0\.1)$/.test(hostname);
@@ -6,7 +10,8 @@ const isLocal = (hostname: string) => /^(localhost|127\.0\.0\.1)$/.test(hostname
 /** Whose saga it is, and where an engineer finds it. */
 export function Facts() {
   const { info, kind } = useSession();
-  const { about, input, parentId } = useShown().view;
+  const { about, input, isInputLarge, parentId } = useShown().view;
+  const [wantsInput, setWantsInput] = useState(false);
   const facts = Object.entries({ For: about.who, Amount: about.amount, ...about.details }).filter(
     ([, value]) => value,
   );
@@ -38,13 +43,20 @@ export function Facts() {
           .
         </p>
       )}
-      <details open={facts.length === 0}>
+      <details open={facts.length === 0 && !isInputLarge} onToggle={() => setWantsInput(true)}>
         <summary>Input</summary>
-        <pre>{JSON.stringify(input, null, 2)}</pre>
+        {isInputLarge ? wantsInput && <LargeInput /> : <pre>{JSON.stringify(input, null, 2)}</pre>}
       </details>
       <WebUiLink />
     </section>
   );
+}
+
+function LargeInput() {
+  const { kind, id } = useShown().view;
+  const { data, error } = useData<{ input: unknown }>(dataPath(kind, 'input', { id }));
+  if (data) return <pre>{JSON.stringify(data.input, null, 2)}</pre>;
+  return error ? <Failure message={error.message} /> : <Loading />;
 }
 
 function WebUiLink() {

@@ -1,5 +1,6 @@
 import { useEffect, useState } from 'preact/hooks';
 import type { SagaPage as Page } from '../../http/console-routes.js';
+import { countOf } from '../../http/folds.js';
 import { act, dataPath, type ApiError } from '../api.js';
 import { useData } from '../hooks.js';
 import { BackLink } from '../overview/lists.js';
@@ -14,9 +15,17 @@ import { Timeline } from './timeline.js';
 import { Todos } from './todos.js';
 import { Shown, viewOf } from './view.js';
 
+/** Each read costs the server the saga's whole history. */
+const LARGE_OVER = 1000;
+
 export function SagaPage({ id }: { id: string }) {
   const { kind } = useSession();
-  const { data, error, refresh } = useData<Page>(dataPath(kind, 'page', { id }), 700);
+  // An entry that a clerk is settling stays when it gets settled otherwise, even in a fold, to tell them so.
+  const [settling, setSettling] = useState<string[]>([]);
+  const keep = settling.map((key) => `&keep=${encodeURIComponent(key)}`).join('');
+  const [everyMs, setEveryMs] = useState(700);
+  const { data, error, refresh } = useData<Page>(dataPath(kind, 'page', { id }), everyMs, keep);
+  useEffect(() => void (data && countOf(data.entries) > LARGE_OVER && setEveryMs(5000)), [data]);
   const isMissing = !data && (error?.status === 404 || error?.status === 400);
   useEffect(() => void (isMissing && location.replace(linkTo(kind, '', { find: id }))), [isMissing]);
   const view = data && viewOf(kind, data);
@@ -33,15 +42,14 @@ export function SagaPage({ id }: { id: string }) {
       .finally(refresh);
   }
   const { state, about } = view ?? {};
+  const isWaiting = view?.outage ?? view?.entries.some(({ wait }) => wait);
   const standing = view && standingOf(view);
 
   return (
     <>
       <BackLink />
       <Title text={`${capitalized(kind.noun)} ${id}`}>
-        {state && (
-          <Badge of={state.status === 'pending' && state.waiting.length > 0 ? 'waiting' : state.status} />
-        )}
+        {state && <Badge of={state.status === 'pending' && isWaiting ? 'waiting' : state.status} />}
         {view?.hold && <Badge of="held" />}
       </Title>
       {!isMissing && <Stale message={error?.message} />}
@@ -60,7 +68,7 @@ export function SagaPage({ id }: { id: string }) {
           </section>
           <div class="columns">
             <div>
-              <Todos />
+              <Todos settling={settling} setSettling={setSettling} />
               <Actions />
               <Timeline />
             </div>

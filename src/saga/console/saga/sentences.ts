@@ -1,33 +1,32 @@
 // Where a saga stands, and what each action would do to it, in words.
-import { succeeded } from '../../model/state.js';
+import { countOf, foldOf, groupBy } from '../../http/folds.js';
+import { succeeded, type StepRef } from '../../model/state.js';
 import { causeInWords, clockTime, fromNow, listed, nameOf, withLocalTimes } from '../words.js';
 import type { Entry, View } from './view.js';
 
 const MAX_NAMED = 4;
 
-function named({ kind }: View, entries: Pick<Entry, 'step' | 'item' | 'action'>[]) {
-  const names = entries.slice(0, MAX_NAMED).map((entry) => nameOf(kind, entry));
-  return listed(entries.length > MAX_NAMED ? [...names, `${entries.length - MAX_NAMED} more`] : names);
+function named({ kind }: View, entries: (StepRef & Pick<Entry, 'standsFor'>)[]) {
+  const groups = [...groupBy(entries, (entry) => (entry.standsFor ? foldOf(entry) : entry)).values()];
+  const names = groups.slice(0, MAX_NAMED).map((group) => {
+    const [first, count] = [group[0]!, countOf(group)];
+    return count > 1
+      ? `${count.toLocaleString('en')} items of ${nameOf(kind, { ...first, item: undefined })}`
+      : nameOf(kind, first);
+  });
+  const more = countOf(groups.slice(MAX_NAMED).flat());
+  return listed(more > 0 ? [...names, `${more.toLocaleString('en')} more`] : names);
 }
 
 /** The undos that would run, in their order. With no declared steps, any step may have one. */
 function undosLeft({ kind, entries }: View) {
-  const settled = new Set(
-    entries
-      .filter((entry) => entry.action === 'undo' && succeeded(entry))
-      .map(({ step, item }) => `${step} ${item}`),
-  );
   const hasUndo = (step: string) =>
     kind.steps.length === 0 || kind.steps.some((of) => of.step === step && of.undoLabel);
   const tookNoEffect = (entry: Entry) =>
     entry.outcome === 'refused' || (entry.outcome === 'resolved' && !succeeded(entry));
   return entries
     .filter(
-      (entry) =>
-        entry.action === 'do' &&
-        !tookNoEffect(entry) &&
-        hasUndo(entry.step) &&
-        !settled.has(`${entry.step} ${entry.item}`),
+      (entry) => entry.action === 'do' && !tookNoEffect(entry) && hasUndo(entry.step) && !entry.isUndone,
     )
     .map((entry) => ({ ...entry, action: 'undo' as const }))
     .reverse();
@@ -55,7 +54,7 @@ export function whyUndone({ kind, state: { reason } }: View) {
 }
 
 export function standingOf(view: View): { now: string; next: string } {
-  const { kind, state, entries, run, hold, commitsAt } = view;
+  const { kind, state, entries, run, hold, outage, commitsAt } = view;
   const { committed, finished, reason } = state;
   const direction = committed
     ? `This ${kind.noun} has committed, and can no longer be cancelled.`
@@ -85,13 +84,19 @@ export function standingOf(view: View): { now: string; next: string } {
     const next = stuck.every(({ isHalted }) => isHalted)
       ? 'It waits for you.'
       : 'It may still be tried again, so do nothing by hand without a hold.';
-    return say(`${named(view, stuck)} ${stuck.length > 1 ? 'are' : 'is'} stuck. ${next}`);
+    return say(`${named(view, stuck)} ${countOf(stuck) > 1 ? 'are' : 'is'} stuck. ${next}`);
   }
+  if (outage)
+    return {
+      now: `This ${kind.noun} waits, because ${named(view, [outage])} gets no answer for other ${kind.nouns}.`,
+      next: 'Nothing has taken effect yet. It goes on by itself if that is back in time, and can be cancelled meanwhile.',
+    };
   if (waits) return say(`${named(view, [waits])} waits for ${withLocalTimes(waits.wait!.detail)}.`);
   const retried = running.find(({ nextTryAt }) => nextTryAt);
   if (retried)
     return say(`${named(view, [retried])} has failed, and is tried again ${fromNow(retried.nextTryAt!)}.`);
-  if (running.length > 0) return say(`${named(view, running)} ${running.length > 1 ? 'are' : 'is'} running.`);
+  if (running.length > 0)
+    return say(`${named(view, running)} ${countOf(running) > 1 ? 'are' : 'is'} running.`);
   if (commitsAt && !committed && !reason && Date.parse(commitsAt) > Date.now())
     return say(`It can be cancelled until ${clockTime(commitsAt)}, and commits then.`);
   return say('It goes on by itself.');

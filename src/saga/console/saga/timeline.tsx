@@ -1,9 +1,12 @@
 import type { ComponentChildren } from 'preact';
 import { useState } from 'preact/hooks';
+import { countOf, FOLD_PAGE, foldOf, groupBy, isNotable } from '../../http/folds.js';
 import { succeeded, type Intervention } from '../../model/state.js';
-import { Button } from '../ui.js';
+import { dataPath } from '../api.js';
+import { useData } from '../hooks.js';
+import { Button, Failure, Loading } from '../ui.js';
 import { capitalized, causeInWords, clockTime, labelOf } from '../words.js';
-import { lookOf, markOf } from './diagram.js';
+import { countsInWords, lookOf, markOf, worstLookOf } from './diagram.js';
 import { whyUndone } from './sentences.js';
 import { ChildLink } from './todos.js';
 import { useShown, type Entry, type View } from './view.js';
@@ -90,6 +93,65 @@ function momentOf({ kind }: View, entry: Entry): Moment {
   };
 }
 
+/** The many items of one step or undo. Its notable ones are also moments of their own. */
+function foldedMoment({ kind }: View, fold: string, items: Entry[]): Moment {
+  const [first, look, total] = [items[0]!, worstLookOf(items)!, countOf(items)];
+  const notable = items.filter(isNotable);
+  const more = countOf(notable) - notable.length;
+  return {
+    ...{ key: fold, at: items.map(({ at }) => at).sort()[0]!, look, mark: markOf(look) },
+    title: (
+      <>
+        <strong>{capitalized(labelOf(kind, { ...first, item: undefined }))}</strong>,{' '}
+        {total.toLocaleString('en')} items: {countsInWords(items)}
+      </>
+    ),
+    body: (
+      <>
+        {more > 0 && (
+          <p class="quiet">
+            Of those that did not simply succeed, {notable.length} are shown below, and{' '}
+            {more.toLocaleString('en')} more are among the items.
+          </p>
+        )}
+        <Fold fold={fold} total={total} />
+      </>
+    ),
+  };
+}
+
+function Fold(props: { fold: string; total: number }) {
+  const [isOpen, setOpen] = useState(false);
+  return (
+    <details onToggle={({ currentTarget }) => setOpen(currentTarget.open)}>
+      <summary>Items</summary>
+      {isOpen && <FoldPage {...props} />}
+    </details>
+  );
+}
+
+function FoldPage({ fold, total }: { fold: string; total: number }) {
+  const { view } = useShown();
+  const [from, setFrom] = useState(0);
+  const { data, error, refresh } = useData<Entry[]>(dataPath(view.kind, 'fold', { id: view.id, fold, from }));
+  const to = Math.min(from + FOLD_PAGE, total);
+  const [first, last, all] = [from + 1, to, total].map((count) => count.toLocaleString('en'));
+  return (
+    <div class="fold">
+      <div class="buttons">
+        {from > 0 && <Button onClick={() => setFrom(from - FOLD_PAGE)}>Previous</Button>}
+        {to < total && <Button onClick={() => setFrom(to)}>Next</Button>}
+        <Button onClick={() => void refresh()}>Refresh</Button>
+      </div>
+      <p class="quiet" role="status">
+        {first} to {last} of {all}
+      </p>
+      <Failure message={error?.message} />
+      {data ? <Moments moments={data.map((entry) => momentOf(view, entry))} /> : !error && <Loading />}
+    </div>
+  );
+}
+
 function momentsOf(view: View): Moment[] {
   const { state, entries, startedAt, decidedAt, hold } = view;
   const plain = (key: string, at: string | undefined, title: string, body?: string): Moment[] =>
@@ -100,9 +162,14 @@ function momentsOf(view: View): Moment[] {
     ...(hold ? [hold] : []),
   ].filter(({ action }) => action !== 'resolve');
   const once = new Map(controls.map((control) => [`${control.action} ${control.at}`, control]));
+  const folds = groupBy(
+    entries.filter(({ standsFor }) => standsFor),
+    foldOf,
+  );
   return [
     ...plain('start', startedAt, 'Placed'),
-    ...entries.map((entry) => momentOf(view, entry)),
+    ...[...folds].map(([fold, items]) => foldedMoment(view, fold, items)),
+    ...entries.filter((entry) => !entry.standsFor || isNotable(entry)).map((entry) => momentOf(view, entry)),
     ...plain(
       'direction',
       decidedAt,
@@ -116,6 +183,25 @@ function momentsOf(view: View): Moment[] {
   ].sort((a, b) => a.at.localeCompare(b.at));
 }
 
+const Moments = ({ moments }: { moments: Moment[] }) => (
+  <ol class="timeline">
+    {moments.map(({ key, at, look, mark, title, body }) => (
+      <li key={key} class={look}>
+        <span class="mark" aria-hidden>
+          {mark}
+        </span>
+        <div>
+          <div class="heading">
+            <span>{title}</span>
+            <time dateTime={at}>{clockTime(at)}</time>
+          </div>
+          {body}
+        </div>
+      </li>
+    ))}
+  </ol>
+);
+
 export function Timeline() {
   const moments = momentsOf(useShown().view);
   const [limit, setLimit] = useState(FIRST_SHOWN);
@@ -126,22 +212,7 @@ export function Timeline() {
       </div>
       <div class="card">
         {moments.length > limit && <Button onClick={() => setLimit(limit * 5)}>Show earlier ones</Button>}
-        <ol class="timeline">
-          {moments.slice(-limit).map(({ key, at, look, mark, title, body }) => (
-            <li key={key} class={look}>
-              <span class="mark" aria-hidden>
-                {mark}
-              </span>
-              <div>
-                <div class="heading">
-                  <span>{title}</span>
-                  <time dateTime={at}>{clockTime(at)}</time>
-                </div>
-                {body}
-              </div>
-            </li>
-          ))}
-        </ol>
+        <Moments moments={moments.slice(-limit)} />
       </div>
     </section>
   );

@@ -1,4 +1,5 @@
-import { useState } from 'preact/hooks';
+import type { Dispatch, StateUpdater } from 'preact/hooks';
+import { countOf } from '../../http/folds.js';
 import { useAction } from '../hooks.js';
 import { linkTo, useSession } from '../session.js';
 import { Ago, Button, Failure } from '../ui.js';
@@ -12,12 +13,18 @@ const MAX_SHOWN = 20;
 const isTodo = ({ open, wait, mustSettle, error }: Entry) => open ?? wait ?? (mustSettle && error);
 
 /** A card for each step that is stuck, failing or waiting. Each has its own form, so none can take another's answer. */
-export function Todos() {
+export function Todos({
+  settling,
+  setSettling,
+}: {
+  settling: string[];
+  setSettling: Dispatch<StateUpdater<string[]>>;
+}) {
   const { view } = useShown();
   const { kind, run, late, entries } = view;
-  // One that a clerk is settling stays when it gets settled otherwise, to tell them so.
-  const [settling, setSettling] = useState<string[]>([]);
   const todos = entries.filter((entry) => isTodo(entry) || settling.includes(entry.key));
+  const shown = todos.filter(({ key }, index) => index < MAX_SHOWN || settling.includes(key));
+  const more = countOf(todos) - shown.length;
   return (
     <>
       {late && (
@@ -41,7 +48,7 @@ export function Todos() {
           <p>{lastErrorInWords(run.lastError)}</p>
         </section>
       )}
-      {todos.slice(0, MAX_SHOWN).map((entry) => (
+      {shown.map((entry) => (
         <Todo
           key={entry.key}
           entry={entry}
@@ -51,9 +58,7 @@ export function Todos() {
           }
         />
       ))}
-      {todos.length > MAX_SHOWN && (
-        <p class="quiet">{todos.length - MAX_SHOWN} more follow once these are settled.</p>
-      )}
+      {more > 0 && <p class="quiet">{more.toLocaleString('en')} more follow once these are settled.</p>}
     </>
   );
 }
