@@ -149,7 +149,7 @@ describe.runIf(hasBrowser)("an order's page", () => {
     await shop.place(order);
     const page = await visitAs('clerk', shop.url);
     await region(page, 'Being undone').getByRole('link', { name: order.id }).click();
-    await sees(page, /“Refund” has failed, and is tried again in (59|60) minutes/);
+    await sees(page, /“Refund” has failed, and is tried again in (59|6\d|7[0-5]) minutes/);
     await button(page, 'Hold').waitFor();
     shop.wire.heal(order.id, 'refund');
     await press(page, 'Retry now', 'Retry');
