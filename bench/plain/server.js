@@ -28,7 +28,7 @@ const worker = await Worker.create({
   ...(isCeiling && {
     maxConcurrentWorkflowTaskExecutions: 100,
     bundlerOptions: {
-      preloadModules: [beside('../../dist/saga/app/skip-promise-stacks.js'), '@temporalio/workflow'],
+      preloadModules: [beside('../../dist/saga/worker/skip-promise-stacks.js'), '@temporalio/workflow'],
     },
   }),
 });

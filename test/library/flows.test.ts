@@ -71,8 +71,9 @@ describe.concurrent.each(modes)('flows in %s mode', (mode) => {
 
   test('a saga too large for another run to take over is undone', async () => {
     const run = saga('loop').on('do a', async (act) => (await act(), 'x'.repeat(240_000)));
-    expect((await run.run([1, 2, 3, 4, 5, 6])).reason.code).toBe('saga_too_large');
-    expect(await run.books('a:5', 'a:6')).toEqual(['do undo', '']);
+    await run.start(Array.from({ length: 35 }, (_, index) => index + 1));
+    expect((await run.handle.result()).reason.code).toBe('saga_too_large');
+    expect(await run.books('a:1', 'a:34', 'a:35')).toEqual(['do undo', 'do undo', '']);
   });
 
   test('a result too large for history is undone, not hung on', async () => {

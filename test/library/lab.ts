@@ -12,6 +12,7 @@ import { gate, until } from '../support/until.js';
 export const bundleOf = (file, options = {}) =>
   bundleWorkflowCode({
     ...options,
+    plugins: [sagaPlugin(), ...(options.plugins ?? [])],
     workflowsPath: fileURLToPath(new URL(`sagas/${file}`, import.meta.url)),
     logger: new DefaultLogger('ERROR'),
   });
@@ -32,7 +33,7 @@ export async function startLab(dataConverter = {}) {
   const calls = [];
   function ruled(call, act) {
     calls.push(call);
-    return (rules.get(`${call.sagaId} ${call.action} ${call.step}`) ?? ((act) => act()))(act);
+    return (rules.get(`${call.sagaId} ${call.action} ${call.step}`) ?? ((act) => act()))(act, call);
   }
   const inBooks = ({ key }) => ({ key, sagaId: key });
   const activities = {

@@ -1,15 +1,13 @@
 import { existsSync, readFileSync } from 'node:fs';
 import { writeFile } from 'node:fs/promises';
-import { createRequire } from 'node:module';
 import { join, resolve } from 'node:path';
-import { fileURLToPath } from 'node:url';
 import { bundleWorkflowCode, DefaultLogger, type WorkflowBundleOption } from '@temporalio/worker';
 import { withEncryption } from '../client/encryption.js';
+import { sagaPlugin } from '../worker/plugin.js';
+import { sdkVersion } from '../worker/preload.js';
 import type { AppDefinition } from './define.js';
 
 type Source = Pick<AppDefinition, 'workflowsPath' | 'dataConverter' | 'workerOptions' | 'prebuiltFolder'>;
-
-const beside = (path: string) => fileURLToPath(new URL(path, import.meta.url));
 
 /** Of the data converter, only its failure converter differs between settings, and that is in the bundle. */
 const prebuiltPath = ({ prebuiltFolder, dataConverter }: Source) =>
@@ -17,17 +15,14 @@ const prebuiltPath = ({ prebuiltFolder, dataConverter }: Source) =>
   join(prebuiltFolder, `workflow-bundle${dataConverter?.failureConverterPath ? '.encrypted' : ''}.js`);
 
 function build({ workflowsPath, dataConverter, workerOptions }: Source) {
-  const { preloadModules = [], ...bundlerOptions } = workerOptions?.bundlerOptions ?? {};
   return bundleWorkflowCode({
-    ...bundlerOptions,
+    ...workerOptions?.bundlerOptions,
     // As `Worker.create` does, since a worker's plugin may add to the bundle too.
-    plugins: workerOptions?.plugins,
+    plugins: [sagaPlugin(), ...(workerOptions?.plugins ?? [])],
     workflowsPath: resolve(workflowsPath),
     workflowInterceptorModules: workerOptions?.interceptors?.workflowModules,
     payloadConverterPath: dataConverter?.payloadConverterPath,
     failureConverterPath: dataConverter?.failureConverterPath,
-    // Evaluated once, not for each saga. The library keeps no state in its modules.
-    preloadModules: [beside('skip-promise-stacks'), beside('../workflow'), ...preloadModules],
     logger: new DefaultLogger('ERROR'),
   });
 }
@@ -43,8 +38,7 @@ export async function prebuild(app: Source & { prebuiltFolder: string }) {
 
 /** A bundle works only with the SDK version that its first line names, and the user's may be newer than ours. */
 function fitsSdk(codePath: string) {
-  const { version } = createRequire(import.meta.url)('@temporalio/worker/package.json');
-  return readFileSync(codePath, 'utf8').split('\n', 1)[0]!.includes(JSON.stringify(version));
+  return readFileSync(codePath, 'utf8').split('\n', 1)[0]!.includes(JSON.stringify(sdkVersion()));
 }
 
 /** The prebuilt bundle if there is one, or else one that is made now. */

@@ -43,8 +43,11 @@ export async function keepVisible(client: Client, run: RunHistory) {
   const { namespace, dataConverter, loadedDataConverter } = client.options;
   const { journal } = run;
   apply(journal, { type: 'abandoned' });
-  const fits = sizeOf(loadedDataConverter.payloadConverter, journal) <= MAX_JOURNAL_BYTES;
-  const header = await decoderFor(client, run.sagaId).encode(fits ? journal : withoutValues(journal));
+  const fits = (kept: Journal) => sizeOf(loadedDataConverter.payloadConverter, kept) <= MAX_JOURNAL_BYTES;
+  const kept = fits(journal) ? journal : withoutValues(journal);
+  // A placeholder with part of the journal would later undo only part of the saga.
+  if (!fits(kept)) return;
+  const header = await decoderFor(client, run.sagaId).encode(kept);
   // Only an interceptor can set a header. A memo would be copied into every list.
   const workflows = new WorkflowClient({
     connection: client.connection,

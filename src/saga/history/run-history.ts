@@ -1,6 +1,7 @@
 import { defaultPayloadConverter } from '@temporalio/common';
 import { tsToDate } from '@temporalio/common/time';
 import type { temporal } from '@temporalio/proto';
+import { asAnswers, batchIn, type Answers } from '../model/batch.js';
 import { callIn } from '../model/call.js';
 import { hasDirection } from '../model/direction.js';
 import { apply, type Fact } from '../model/facts.js';
@@ -33,8 +34,8 @@ export interface RunHistory {
   taskQueue: string;
   args: unknown[];
   start?: StartMemo;
-  /** The step behind each activity id. */
-  activities: Map<string, StepRef>;
+  /** The step behind each activity id. A batch has no single one. */
+  activities: Map<string, StepRef | undefined>;
   /** Other runs of this id may know more, and this one has not read them yet. */
   behind: boolean;
   /** Those runs may be others than its predecessors, as after a reset or a start by hand. */
@@ -58,11 +59,17 @@ export interface RunHistory {
 interface Scheduled extends ActivityOrigin {
   type: string;
   ref?: StepRef;
+  isBatch?: boolean;
 }
 
 const MAX_ERRORS = 20;
 
 const timeOf = (event: Event) => tsToDate(event.eventTime!).toISOString();
+
+export const localActivityIn = ({ details }: NonNullable<Event['markerRecordedEventAttributes']>) =>
+  defaultPayloadConverter.fromPayload<{ activity_id: string; activity_type: string }>(
+    details!.data!.payloads![0]!,
+  );
 
 export async function readHistory(sagaId: string, events: Event[], decoder: Decoder): Promise<RunHistory> {
   const run = await readStart(sagaId, events, decoder);
@@ -77,8 +84,20 @@ export async function readHistory(sagaId: string, events: Event[], decoder: Deco
       run.errors.set(entryId(ref), [...(run.errors.get(entryId(ref)) ?? []).slice(-MAX_ERRORS), error]);
   }
 
-  async function end({ type, ref, ...origin }: Scheduled, at: string, result: Payloads, failure: Failure) {
+  function answer(answers?: Answers) {
+    if (!answers) return;
+    apply(journal, { type: 'answered', answers });
+    for (const { item, error } of answers.answers) if (error) noteError({ ...answers, item }, error);
+  }
+
+  async function end(
+    { type, ref, isBatch, ...origin }: Scheduled,
+    at: string,
+    result: Payloads,
+    failure: Failure,
+  ) {
     const [value] = await decoder.values(result, origin);
+    if (isBatch) return answer(asAnswers(value));
     const receipt = failure
       ? receiptInFailure(await decoder.failure(failure, origin))
       : ref
@@ -116,7 +135,15 @@ export async function readHistory(sagaId: string, events: Event[], decoder: Deco
       const args = announced ? [] : await decoder.values(scheduled.input, origin);
       const call = callIn(args);
       const ref = announced ?? (call && refOf(call));
-      scheduledActivities.set(String(event.eventId), { ...origin, type: scheduled.activityType!.name!, ref });
+      const batch = batchIn(args);
+      scheduledActivities.set(String(event.eventId), {
+        ...origin,
+        type: scheduled.activityType!.name!,
+        ref,
+        isBatch: !!batch,
+      });
+      if (batch) run.activities.set(origin.activityId, undefined);
+      if (batch) apply(journal, { type: 'sent', batch, at: timeOf(event) });
       if (!call) continue;
       run.activities.set(origin.activityId, call);
       const input =
@@ -134,7 +161,7 @@ export async function readHistory(sagaId: string, events: Event[], decoder: Deco
         child: call.child,
       });
     } else if (started?.lastFailure) {
-      const { ref, type, ...origin } = scheduledActivities.get(String(started.scheduledEventId))!;
+      const { ref, type, isBatch, ...origin } = scheduledActivities.get(String(started.scheduledEventId))!;
       if (ref)
         noteError(
           ref,
@@ -144,10 +171,7 @@ export async function readHistory(sagaId: string, events: Event[], decoder: Deco
       const activity = scheduledActivities.get(String((completed ?? failed)!.scheduledEventId))!;
       await end(activity, timeOf(event), completed?.result, failed?.failure);
     } else if (marker?.markerName === 'core_local_activity') {
-      const { activity_id: activityId, activity_type: type } = defaultPayloadConverter.fromPayload<{
-        activity_id: string;
-        activity_type: string;
-      }>(marker.details!.data!.payloads![0]!);
+      const { activity_id: activityId, activity_type: type } = localActivityIn(marker);
       await end({ activityId, isLocal: true, type }, timeOf(event), marker.details?.result, marker.failure);
     } else if (modified) {
       const decision = await decoder.value<Fact>(modified.upsertedMemo?.fields?.[memoFields.decision]);
@@ -157,14 +181,18 @@ export async function readHistory(sagaId: string, events: Event[], decoder: Deco
       else if (decision?.type === 'started')
         decision.wait ??= { kind: 'approval', since: decision.at, detail: 'a decision' };
       if (decision?.type === 'ended') noteError(decision.receipt, decision.receipt.error);
-      if (decision) apply(journal, decision);
+      if (decision?.type === 'answered') answer(decision.answers);
+      else if (decision) apply(journal, decision);
     } else if (signal && Object.values(signals).includes(signal.signalName!)) {
       // The workflow drops a signal that it cannot decode.
       const [payload] = await decoder.values(signal.input).catch(() => []);
       const fact = factInSignal(signal.signalName!, payload, timeOf(event));
-      if (fact) apply(journal, fact);
+      if (fact?.type === 'answered') answer(fact.answers);
+      else if (fact) apply(journal, fact);
     } else if (upserted) {
-      const unfinished = upserted.searchAttributes?.indexedFields?.[attributes.unfinished.name];
+      const { [attributes.status.name]: status, [attributes.unfinished.name]: unfinished } =
+        upserted.searchAttributes?.indexedFields ?? {};
+      if (attributeIn(status) === 'confirmed') apply(journal, { type: 'committed' });
       if (unfinished && !attributeIn(unfinished)) apply(journal, { type: 'finished' });
     } else if (taskFailed?.baseRunId) {
       Object.assign(run, { runId: taskFailed.newRunId, predecessor: taskFailed.baseRunId });

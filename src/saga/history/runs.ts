@@ -23,6 +23,10 @@ export async function readAlone(client: Client, sagaId: string, runId?: string, 
   const events = await fetchEvents(client, sagaId, runId);
   const actualType = events[0]?.workflowExecutionStartedEventAttributes?.workflowType?.name;
   if (workflowType && actualType !== workflowType) throw new SagaNotFound(sagaId);
+  return readEvents(client, sagaId, events);
+}
+
+export async function readEvents(client: Client, sagaId: string, events: Event[]) {
   const decoder = decoderFor(client, sagaId);
   await decoder.retrieve({ history: { events } }, walkHistory);
   return readHistory(sagaId, events, decoder);
@@ -97,6 +101,8 @@ async function otherRuns(client: Client, own: RunHistory) {
   // A history names the run that it takes over from. The visibility store lags and may be down, so it is
   // asked only where that is not enough.
   for (const run of runs) {
+    // One that has recalled knows all that came before it.
+    if (!run.behind) continue;
     const found = [run.predecessor];
     if (run.unlinked && !hasSearched) found.push(...(await searchRunIds(client, own)));
     hasSearched ||= run.unlinked;

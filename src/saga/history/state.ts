@@ -61,9 +61,10 @@ async function liveState(client: Client, run: RunHistory) {
         last ?? (isWaiting && isUntaken ? noWorkerOn(pending.activityOptions?.taskQueue?.name) : undefined),
     });
   }
-  const isCalling = [...run.activities.values()].some(
-    (ref) => entryOf(run.journal, ref)?.outcome === 'running',
-  );
+  const isCalling =
+    pendingActivities.some(
+      ({ activityId }) => run.activities.has(activityId!) && !run.activities.get(activityId!),
+    ) || [...run.activities.values()].some((ref) => ref && entryOf(run.journal, ref)?.outcome === 'running');
   const isBusy = isCalling || isAhead(run.start?.resumes?.busyUntil) || (await hasBusyChild(client, run));
   const state = withHold(stateOf(run.journal), isBusy);
   if (!workflowExecutionInfo?.searchAttributes?.indexedFields?.[STALLED]) return state;

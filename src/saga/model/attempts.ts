@@ -43,6 +43,10 @@ export interface Subject {
 /** One activity with Temporal's retries, which write no history however many there are. */
 export interface Round {
   local?: boolean;
+  /** It is one try, in a batch. */
+  batched?: true;
+  /** It has the tries that the batch before it left. */
+  isRest?: true;
   /** Absent: no end to them. */
   attempts?: number;
   /** The wait after its first attempt. */
@@ -125,7 +129,9 @@ export function nextAction(
     return entry?.error?.code === keyExpired.error!.code
       ? { type: 'escalate', lastError }
       : { type: 'conclude', ending: keyExpired };
-  if (isExhausted(journal, subject)) return isBound ? { type: 'escalate', lastError } : { type: 'end' };
+  const isRest = planned.type === 'attempt' && planned.round?.isRest;
+  if (isExhausted(journal, subject) && !isRest)
+    return isBound ? { type: 'escalate', lastError } : { type: 'end' };
   if (isHeld(journal) && isBound)
     return { type: 'escalate', lastError: 'held by an operator', onlyHeld: true };
   if (subject.inputLost) return { type: 'escalate', lastError };
@@ -178,22 +184,28 @@ export function afterRound(
       : Math.max(receipt.retryAfterMs ?? policy.retryIntervalMs, leastMs);
     return { type: 'attempt', round: { ...firstRound(journal, subject), waitMs: interrupted ? 0 : waitMs } };
   }
-  if (isExhausted(journal, subject) || interrupted || receipt.error?.code === CUT_OFF_BY_RESET)
-    return { type: 'attempt' };
+  if (interrupted || receipt.error?.code === CUT_OFF_BY_RESET) return { type: 'attempt' };
+  const left = round.batched && !receipt.halt ? firstRound(journal, subject).attempts! - 1 : 0;
+  if (left > 0) return { type: 'attempt', round: { ...restOf(left, receipt, policy), isRest: true } };
+  if (isExhausted(journal, subject)) return { type: 'attempt' };
 
   if (round.local && !receipt.halt) {
     // A local attempt that was cut off after a second does not count as one of the step's.
     if (receipt.error?.code === 'timeout') return { type: 'attempt' };
     const attempts = policy.stepAttempts - 1;
-    const waitMs = receipt.retryAfterMs ?? policy.retryIntervalMs;
-    return attempts
-      ? { type: 'attempt', round: { attempts, waitMs, intervalMs: intervalAfter(2, policy) } }
-      : { type: 'end' };
+    return attempts ? { type: 'attempt', round: restOf(attempts, receipt, policy) } : { type: 'end' };
   }
   if (!isBound) return { type: 'end' };
   const intervalMs = intervalAfter(receipt.attempts + 1, policy);
   return { type: 'attempt', lastError, round: { intervalMs, waitMs: receipt.retryAfterMs ?? intervalMs } };
 }
+
+/** The round that follows a single try. */
+const restOf = (attempts: number, { retryAfterMs }: Receipt, policy: StepPolicy): Round => ({
+  attempts,
+  waitMs: retryAfterMs ?? policy.retryIntervalMs,
+  intervalMs: intervalAfter(2, policy),
+});
 
 function firstRound(journal: Journal, { ref, policy, maxAttempts }: Subject): Round {
   const entry = entryOf(journal, ref);

@@ -1,6 +1,7 @@
 // A saga's state is a fold over facts. The workflow folds them as they happen and the client folds them
 // out of event history, both with `apply`, so the two cannot disagree. Nothing else changes a journal.
 // Facts are stored in histories, so their fields and values keep their spelling.
+import { receiptOfAnswer, type Answers, type Batch } from './batch.js';
 import {
   entriesOf,
   entryId,
@@ -44,6 +45,10 @@ export type Fact =
   | { type: 'inWindow' }
   | { type: 'delivered'; ref: StepRef; result?: unknown }
   | { type: 'ended'; receipt: Receipt }
+  /** The same two for the calls of a batch. */
+  | { type: 'sent'; batch: Batch; at: string }
+  | { type: 'answered'; answers: Answers }
+  | { type: 'rolledOver' }
   /** The entry was escalated to a person. */
   | { type: 'stuck'; ref: StepRef; at: string; lastError: string; onlyHeld?: boolean }
   /** An operator asked for a retry or a hold. */
@@ -83,9 +88,6 @@ export function apply(journal: Journal, fact: Fact): void {
       if (entry && !verdictOf(entry) && !isPending(entry)) entry.failing = true;
       return;
     }
-    case 'inWindow':
-      journal.inWindow = true;
-      return;
     case 'delivered':
       if (!verdictOf(entryOf(journal, fact.ref)))
         (journal.delivered ??= {})[entryId(fact.ref)] ??= { result: fact.result };
@@ -94,6 +96,24 @@ export function apply(journal: Journal, fact: Fact): void {
       if (fact.receipt.deferredFor) return defer(journal, fact.receipt);
       delete journal.outage;
       return change(journal, fact.receipt, fact.receipt.at, (entry) => end(entry, fact.receipt));
+    case 'sent': {
+      const { step, action, wave, items } = fact.batch;
+      delete journal.outage;
+      for (const { item, input } of items)
+        change(journal, { step, item, action }, fact.at, (entry) => {
+          start(entry, { at: fact.at, input: action === 'do' ? input : undefined });
+          entry.inBatch = true;
+          entry.wave = wave;
+        });
+      return;
+    }
+    case 'answered':
+      for (const answer of fact.answers.answers) {
+        const receipt = receiptOfAnswer(fact.answers, answer);
+        // An answer may come both in a signal and in the result, or after its batch has timed out.
+        if (entryOf(journal, receipt)?.inBatch) apply(journal, { type: 'ended', receipt });
+      }
+      return;
     case 'stuck':
       return change(journal, fact.ref, fact.at, (entry) => {
         entry.open ??= { since: fact.at, lastError: fact.lastError, onlyHeld: fact.onlyHeld };
@@ -112,6 +132,8 @@ export function apply(journal: Journal, fact: Fact): void {
       return;
     case 'committed':
     case 'finished':
+    case 'inWindow':
+    case 'rolledOver':
       journal[fact.type] = true;
       return;
     case 'abandoned':
@@ -128,6 +150,16 @@ export function apply(journal: Journal, fact: Fact): void {
     case 'inDoubt':
       journal.inDoubt = fact.steps;
   }
+}
+
+/** The entries that a fact is about. Undefined if it may change any, or more than entries. */
+export function refsOf(fact: Fact): StepRef[] | undefined {
+  if ('ref' in fact) return [fact.ref];
+  if (fact.type === 'ended') return [fact.receipt];
+  if (fact.type !== 'sent' && fact.type !== 'answered') return undefined;
+  const [{ step, action }, items] =
+    fact.type === 'sent' ? [fact.batch, fact.batch.items] : [fact.answers, fact.answers.answers];
+  return items.map(({ item }) => ({ step, item, action }));
 }
 
 /** Changes an entry, made if need be. The first verdict stands. */
@@ -162,7 +194,10 @@ function defer(journal: Journal, receipt: Receipt) {
   if (!journal.reason) journal.outage ??= { step: receipt.deferredFor!, since: receipt.at };
 }
 
-function start(entry: Entry, { at, input, pivot, child, wait }: Extract<Fact, { type: 'started' }>) {
+type Start = Omit<Extract<Fact, { type: 'started' }>, 'type' | 'ref'>;
+
+function start(entry: Entry, { at, input, pivot, child, wait }: Start) {
+  if (entry.inBatch) entry.inBatch = undefined;
   entry.firstAt ??= at;
   if (child) entry.child = child;
   if (pivot) entry.role ??= 'pivot';
@@ -172,6 +207,7 @@ function start(entry: Entry, { at, input, pivot, child, wait }: Extract<Fact, { 
 }
 
 function end(entry: Entry, { outcome, at, attempts, result, error, pending, halt }: Receipt) {
+  if (entry.inBatch) entry.inBatch = undefined;
   // To ask after a pending step uses up no tries, even if the asking fails.
   entry.tried = !!halt || !(pending || isPending(entry));
   // What a pending step has said may be all that its undo has to go by.

@@ -19,6 +19,10 @@ export interface Entry extends LogEntry {
   wait?: Wait;
   /** When it first answered `Pending`, and how many rounds have asked after it since. */
   polls?: { since: string; rounds: number };
+  /** Its first try is running in a batch. */
+  inBatch?: true;
+  /** See `Batch`. */
+  wave?: number;
   /** It has had no answer for some seconds, and only waits for its next try. */
   failing?: true;
   /** It has been escalated to a person. `onlyHeld`: for no other reason than a hold. */
@@ -43,6 +47,8 @@ export interface Journal {
   outage?: { step: string; since: string };
   /** Its steps are done, and it waits for its cancel window to end. Only the run itself knows this. */
   inWindow?: boolean;
+  /** A run grew too long and passed the saga on, so the flow has been run more than once. */
+  rolledOver?: boolean;
   /** Some run was in express mode, so steps may have run that no history shows. */
   express?: boolean;
   /** Those steps, once a run has worked them out. */

@@ -19,6 +19,7 @@ export function merge(earlier: Journal, later: Journal): Journal {
     sagaStartedAt: earlier.sagaStartedAt ?? later.sagaStartedAt,
     firstArgs: earlier.firstArgs ?? later.firstArgs,
     express: earlier.express || later.express,
+    rolledOver: earlier.rolledOver || later.rolledOver,
     inDoubt: earlier.inDoubt ?? later.inDoubt,
     delivered: (earlier.delivered ?? later.delivered) && { ...later.delivered, ...earlier.delivered },
     control: (earlier.control?.at ?? '') > (later.control?.at ?? '') ? earlier.control : later.control,

@@ -68,7 +68,23 @@ export const MAX_EVENTS_FOR_REPEATS = 10_000;
 export const updates = { cancel: 'cancel', retry: 'retry', hold: 'hold', resolve: 'resolve' };
 
 /** Unlike an update, a signal is safe in history while no worker runs. */
-export const signals = { deliver: 'sagaDeliver', handedOff: 'sagaHandedOff', failing: 'sagaFailing' };
+export const signals = {
+  deliver: 'sagaDeliver',
+  handedOff: 'sagaHandedOff',
+  failing: 'sagaFailing',
+  answers: 'sagaAnswers',
+};
+
+/** The summaries of the library's timers, by which a history tells them from a flow's own. */
+export const timers = {
+  deadline: 'Deadline',
+  window: 'Cancel window',
+  retry: 'Wait for the next try',
+  timeLimit: 'Time limit of a step',
+  giveWay: 'Wait for an undo',
+  quiet: "Let the stopped run's calls end",
+  nextTask: 'Go on in the next workflow task',
+};
 
 /** The query for the kind of each declared step, by its name. */
 export const STEPS_QUERY = 'sagaSteps';
@@ -144,6 +160,14 @@ export interface Recalled {
   next?: number;
 }
 
+/** What a run needs to know before it passes its saga on to a new one. */
+export interface Rollover {
+  /** The workflow's arguments, each packed. */
+  args: unknown[];
+  /** The workflow has done something besides its steps, which a new run would do again or not know of. */
+  hasOwnWork: boolean;
+}
+
 /** What a saga that has been held back waits for. */
 export interface Outage extends Needs {
   step: string;
@@ -153,6 +177,7 @@ export interface Outage extends Needs {
 /** The activities that `sagaPlugin` adds to a worker. */
 export interface LibraryActivities {
   sagaRecall(from?: number): Promise<Recalled>;
+  sagaPrepareRollover(): Promise<Rollover>;
   sagaRemember<T>(value: T): Promise<T>;
   sagaDeliver(event: SagaEvent, eventId?: string): Promise<void>;
   sagaAlertStopped(): Promise<void>;

@@ -28,7 +28,21 @@ export function stateOf(journal: Journal): SagaState {
       ...entries.filter(waitOf).map((entry) => ({ ...refOf(entry), ...entry.wait!, result: entry.result })),
     ],
     log: entries.map(
-      ({ input, role, child, doubted, tried, firstAt, wait, polls, failing, open, ...shown }) => shown,
+      ({
+        input,
+        role,
+        child,
+        doubted,
+        tried,
+        firstAt,
+        wait,
+        polls,
+        failing,
+        inBatch,
+        wave,
+        open,
+        ...shown
+      }) => shown,
     ),
   };
   return journal.blocked ? withWorkflowOpen(state, journal.blocked) : state;

@@ -3,7 +3,7 @@ import { Context } from '@temporalio/activity';
 import type { LibraryActivities, SagaEvent } from '../model/protocol.js';
 import type { BreakerOf } from './breaker.js';
 import * as family from './family.js';
-import { recall } from './recall.js';
+import { prepareRollover, recall } from './recall.js';
 import { Watchdog } from './watchdog.js';
 
 export interface EventOptions {
@@ -26,6 +26,9 @@ export function libraryActivities(
       const { client, info } = Context.current();
       return { ...(await recall(client, info.workflowExecution!, from)), outcomeEvents };
     },
+
+    sagaPrepareRollover: () =>
+      prepareRollover(Context.current().client, Context.current().info.workflowExecution!),
 
     async sagaAlertStopped() {
       const { client, info, log } = Context.current();

@@ -1,9 +1,10 @@
-import type { WorkerPlugin } from '@temporalio/worker';
+import type { BundlerPlugin, WorkerPlugin } from '@temporalio/worker';
 import pRetry from 'p-retry';
 import { isOutage } from '../history/errors.js';
 import { registerAttributes } from '../client/namespace.js';
 import { libraryActivities, type EventOptions } from './activities.js';
 import { breakers, type BreakerOf } from './breaker.js';
+import { preloadModules } from './preload.js';
 import { writeReceipts } from './receipts.js';
 import { traceSteps } from './tracing.js';
 import { Watchdog } from './watchdog.js';
@@ -13,17 +14,24 @@ export interface SagaPluginOptions extends EventOptions {
   watchdogEveryMs?: number | false;
   /** `false`: new sagas begin even while a step that they need is down, and no outage is reported. */
   breaker?: boolean;
+  /** `true`: the Web UI's Call Stack tab works for this bundle's workflows, at a third more CPU for each. */
+  callStacks?: boolean;
 }
 
-/** Makes a worker run sagas: `Worker.create({ …, plugins: [sagaPlugin()] })`. */
+/** Makes a worker run sagas: `Worker.create({ …, plugins: [sagaPlugin()] })`. Give it to `bundleWorkflowCode` too. */
 export function sagaPlugin({
   watchdogEveryMs = 60_000,
   breaker = true,
+  callStacks = false,
   ...events
-}: SagaPluginOptions = {}): WorkerPlugin {
+}: SagaPluginOptions = {}): WorkerPlugin & BundlerPlugin {
   const breakerOf: BreakerOf = breaker ? breakers() : () => undefined;
   return {
     name: 'temporal-saga',
+    configureBundler: (options) => ({
+      ...options,
+      preloadModules: [...preloadModules(callStacks), ...(options.preloadModules ?? [])],
+    }),
     configureWorker: (options) => ({
       ...options,
       activities: { ...libraryActivities(events, breakerOf), ...options.activities },

@@ -1,31 +1,57 @@
 import type { Client } from '@temporalio/client';
-import { readRun } from '../history/runs.js';
-import { LIBRARY_VERSION, type Recalled } from '../model/protocol.js';
+import { hasOwnWork } from '../history/own-work.js';
+import { decoderFor, fetchEvents, packedArgs, readEvents, readRun } from '../history/runs.js';
+import type { Entry, Journal } from '../model/journal.js';
+import { LIBRARY_VERSION, type Recalled, type Rollover } from '../model/protocol.js';
 import { sizeOf } from '../model/values.js';
 
-// With the largest entry on top, a page stays under Temporal's limit of 2 MiB.
-const PAGE_BYTES = 250_000;
+// Beside the rest of the journal, a page or the largest entry stays under Temporal's limit of 2 MiB.
+const PAGE_BYTES = 1_000_000;
+const MAX_ARGS_BYTES = 250_000;
+const KEEP_MS = 60_000;
+
+interface Run {
+  workflowId: string;
+  runId: string;
+}
+
+/** The journals that runs are paging through, by run id. To read the histories for each page is quadratic. */
+const paged = new Map<string, { journal: Journal; all: [string, Entry][] }>();
 
 /** A page of what all runs of a saga have done, from the entry with the index `from`. */
-export async function recall(
-  client: Client,
-  { workflowId, runId }: { workflowId: string; runId: string },
-  from = 0,
-): Promise<Omit<Recalled, 'outcomeEvents'>> {
+export async function recall(client: Client, run: Run, from = 0): Promise<Omit<Recalled, 'outcomeEvents'>> {
+  const { runId } = run;
+  const read = (from > 0 && paged.get(runId)) || (await readJournal(client, run));
+  const { journal, all } = read;
+  let end = from;
+  for (let bytes = 0; end < all.length; end++) {
+    bytes += Buffer.byteLength(JSON.stringify(all[end]));
+    if (bytes > PAGE_BYTES && end > from) break;
+  }
+  const next = end < all.length ? end : undefined;
+  if (next && !paged.has(runId)) setTimeout(() => paged.delete(runId), KEEP_MS).unref();
+  if (next) paged.set(runId, read);
+  else paged.delete(runId);
+  const entries = Object.fromEntries(all.slice(from, end));
+  return { runId, journal: { ...journal, entries }, version: LIBRARY_VERSION, next };
+}
+
+async function readJournal(client: Client, { workflowId, runId }: Run) {
   const { journal } = await readRun(client, workflowId, runId);
   const all = Object.entries(journal.entries);
   // A saga that no client started learns its start here. One that has made calls without it goes on so.
   if (all.length === 0 && !journal.express) journal.sagaStartedAt ??= journal.startedAt;
+  const { payloadConverter } = client.options.loadedDataConverter;
+  if (sizeOf(payloadConverter, journal.firstArgs) > MAX_ARGS_BYTES) journal.firstArgs = undefined;
+  return { journal, all };
+}
 
-  const size = (value: unknown) => sizeOf(client.options.loadedDataConverter.payloadConverter, value);
-  if (size(journal.firstArgs) > PAGE_BYTES) journal.firstArgs = undefined;
-
-  let end = from;
-  for (let bytes = 0; end < all.length && bytes < PAGE_BYTES; end++) bytes += size(all[end]);
+/** A workflow cannot see its own arguments or its history, so it asks for this. */
+export async function prepareRollover(client: Client, { workflowId, runId }: Run): Promise<Rollover> {
+  const events = await fetchEvents(client, workflowId, runId);
+  const run = await readEvents(client, workflowId, events);
   return {
-    runId,
-    journal: { ...journal, entries: Object.fromEntries(all.slice(from, end)) },
-    version: LIBRARY_VERSION,
-    next: end < all.length ? end : undefined,
+    args: packedArgs(client, run.args),
+    hasOwnWork: await hasOwnWork(run, events, decoderFor(client, workflowId)),
   };
 }

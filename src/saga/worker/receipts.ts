@@ -2,10 +2,12 @@ import { isDeepStrictEqual } from 'node:util';
 import { CompleteAsyncError, type Context } from '@temporalio/activity';
 import { ApplicationFailure } from '@temporalio/common';
 import type { ActivityInterceptors } from '@temporalio/worker';
+import { batchIn, type Batch } from '../model/batch.js';
 import { callIn, type SentCall } from '../model/call.js';
 import { CUT_OFF_BY_RESET, TOO_LATE } from '../model/protocol.js';
 import type { Ending, Receipt } from '../model/receipt.js';
 import { refOf } from '../model/state.js';
+import { runBatch } from './batch.js';
 import type { Breaker, BreakerOf } from './breaker.js';
 import { calls } from './current-step.js';
 import { reportHandOff, reportIfFailing, reportIfStillFailing } from './reports.js';
@@ -17,15 +19,18 @@ export const writeReceipts =
   (context: Context): ActivityInterceptors => ({
     inbound: {
       execute(input, next) {
-        const sent = callIn(input.args);
-        if (!sent) return next(input);
-        assertCurrent(context, sent);
-        return answer(context, sent, breakerOf(context), input.args, (args) => next({ ...input, args }));
+        const [sent, batch] = [callIn(input.args), batchIn(input.args)];
+        if (!sent && !batch) return next(input);
+        assertCurrent(context, (sent ?? batch)!);
+        const activity = (args: unknown[]) => next({ ...input, args });
+        return sent
+          ? answer(context, sent, breakerOf(context), input.args, activity)
+          : runBatch(context, batch!, breakerOf(context), activity);
       },
     },
   });
 
-function assertCurrent({ info }: Context, { scheduledBy, notAfter = Infinity }: SentCall) {
+function assertCurrent({ info }: Context, { scheduledBy, notAfter = Infinity }: SentCall | Batch) {
   // A reset copies pending activities, although the earlier run may have settled them since.
   if (scheduledBy && scheduledBy !== info.workflowExecution?.runId)
     throw ApplicationFailure.nonRetryable('scheduled before a reset', CUT_OFF_BY_RESET);

@@ -3,13 +3,14 @@
 import { SpanStatusCode, trace, type Span, type SpanStatus } from '@opentelemetry/api';
 import { CompleteAsyncError, type Context } from '@temporalio/activity';
 import type { ActivityInterceptors, InjectedSinkFunction, Worker } from '@temporalio/worker';
+import { batchIn, type Batch } from '../model/batch.js';
 import { callIn, type SentCall, type Undo } from '../model/call.js';
 import { memoFields } from '../model/protocol.js';
 import { endingOfError, endingOfResult, type Ending } from '../model/receipt.js';
-import { callOf } from './current-step.js';
+import { callInBatch, callOf } from './current-step.js';
 
 /** What each step's activity arrived with, before any interceptor changed its arguments or opened a span. */
-const arrivals = new WeakMap<Context, { call: SentCall; outerSpan?: Span }>();
+const arrivals = new WeakMap<Context, { call: SentCall | Batch; outerSpan?: Span }>();
 
 /**
  * A span can be written to only from inside the interceptor that opened it. A later plugin may add that
@@ -27,7 +28,7 @@ function noteArrival(context: Context): ActivityInterceptors {
   return {
     inbound: {
       execute(input, next) {
-        const call = callIn(input.args) ?? callOf(context);
+        const call = callIn(input.args) ?? batchIn(input.args) ?? callOf(context);
         if (call) arrivals.set(context, { call, outerSpan: trace.getActiveSpan() });
         return next(input);
       },
@@ -46,7 +47,10 @@ function describeSpan(context: Context): ActivityInterceptors {
         span.setAttributes({ 'saga.step': call.step, 'saga.action': call.action });
         try {
           const result = await next(input);
-          conclude(span, endingOfResult(converter, result, (call as Undo).outcome));
+          conclude(
+            span,
+            endingOfResult(converter, result, ((callInBatch.getStore() ?? call) as Undo).outcome),
+          );
           return result;
         } catch (error) {
           const isHandedOff = error instanceof CompleteAsyncError && !context.info.isLocal;

@@ -1,6 +1,7 @@
 import { CancellationScope, condition, patched } from '@temporalio/workflow';
 import {
   afterRound,
+  FAILING_AFTER_MS,
   isLimited,
   mustSettle,
   nextAction,
@@ -10,13 +11,14 @@ import {
 } from '../model/attempts.js';
 import { isPending, verdictOf, waitOf } from '../model/journal.js';
 import { needsAlert, resolveEndsHold } from '../model/operators.js';
-import type { Resolution } from '../model/protocol.js';
+import { timers, type Resolution } from '../model/protocol.js';
 import { unknownBecause } from '../model/receipt.js';
 import type { Cause } from '../model/state.js';
-import type { Job } from './jobs.js';
+import { MAX_OVERRUN_MS } from './deadline.js';
+import { weightOf, type Job } from './jobs.js';
 import { now } from './recorder.js';
 import { runRound, type Interruption, type RoundResult } from './round.js';
-import { Task, type TaskParts } from './task.js';
+import { allLetStart, Task, type TaskParts } from './task.js';
 
 /** Carries out what `nextAction` and `afterRound` decide for one step or compensation. */
 export class ActivityTask extends Task {
@@ -24,20 +26,41 @@ export class ActivityTask extends Task {
   /** There was news from outside during the round, so a `Pending` at its end may be stale already. */
   private hasNews = false;
   private isDeferred = false;
+  /** The round that is running, or that it waits to begin. */
+  private planned?: Round;
   /** Set while a round of regular attempts runs. */
   private round?: Interruption & { scope: CancellationScope; abandon?(): void };
 
-  /** No attempt is made until each task in `ahead` lets it. */
+  /** No attempt is made until each task in `ahead` lets it. `firstPlan` is for a call that a batch has tried. */
   constructor(
     parts: TaskParts,
     private readonly job: Job,
     private readonly ahead: Task[] = [],
+    private readonly firstPlan: Action = { type: 'begin' },
   ) {
     super(parts, job.ref);
   }
 
   get isResolvable() {
     return mustSettle(this.journal, this.ref);
+  }
+
+  override get endsByDeadline() {
+    const { heartbeatTimeoutMs, taskQueue, policy, call } = this.job;
+    const { local, poll, endsAt } = this.planned ?? {};
+    // A cancel reaches a try that heartbeats, so that one is cut short at the deadline.
+    const isShort = !heartbeatTimeoutMs && !taskQueue && policy.timeoutMs <= MAX_OVERRUN_MS;
+    const isWell = !poll && !this.entry?.failing && !this.isHandedOff;
+    // The deadline waits for a pivot in any case.
+    return this.phase === 'calling' && (!!local || !!call.pivot || (!!endsAt && isShort && isWell));
+  }
+
+  override get isCallingLocally() {
+    return this.phase === 'calling' && !!this.planned?.local;
+  }
+
+  override get mayBePassedOn() {
+    return super.mayBePassedOn && !this.hasLimitedRest;
   }
 
   override interrupt(lastError?: Cause) {
@@ -67,17 +90,13 @@ export class ActivityTask extends Task {
 
   async run() {
     const { journal, job } = this;
-    const { gate } = this.parts;
-    for (let plan: Action = { type: 'begin' }; plan.type !== 'end';) {
+    const { coordinator, gate, capacity } = this.parts;
+    for (let plan = this.adopt(this.firstPlan); plan.type !== 'end'; this.adopt(plan)) {
       if (plan.type === 'escalate') await condition(() => this.interrupted);
       else if (plan.type === 'begin' && this.isDeferred)
         await condition(() => this.interrupted || !gate.isClosed);
-      else if (plan.type === 'attempt' && plan.round?.waitMs)
-        await condition(
-          () => this.interrupted,
-          Math.max(1, Math.min(plan.round.waitMs, this.limitAt - Date.now())),
-        );
-      await this.parts.coordinator.checkpoint();
+      else if (plan.type === 'attempt' && plan.round?.waitMs) await this.backOff(plan.round.waitMs);
+      await coordinator.checkpoint();
       if (this.resolution && !verdictOf(this.entry)) this.settleByHand(this.resolution);
 
       // An interruption voids the planned round, so that a retry starts with short waits again.
@@ -92,11 +111,12 @@ export class ActivityTask extends Task {
       if (action.type === 'attempt' && !this.hasTurn()) {
         // A retry lifts a hold for all compensations at once, and they must still run in order.
         await condition(() => this.interrupted || this.hasTurn());
+      } else if (action.type === 'attempt' && !this.hasLimitedRest && !capacity.admit(this.weight)) {
+        plan = { ...action, round: { ...action.round, waitMs: undefined } };
+        await condition(() => this.interrupted || capacity.isOpen);
       } else if (action.type === 'attempt') {
         if (action.lastError) this.escalate(action.lastError);
-        const round = Number.isFinite(this.limitAt)
-          ? { ...action.round, endsAt: this.limitAt }
-          : action.round;
+        const round = (this.planned = this.withEnd(action.round));
         const end = await this.attempt(round);
         if (end) gate.note(end.receipt);
         this.isDeferred = !!end?.receipt.deferredFor;
@@ -107,9 +127,38 @@ export class ActivityTask extends Task {
       } else if (waitOf(this.entry)) {
         this.stopWaiting();
       }
-      if ('lastError' in plan && plan.lastError)
-        this.escalate(plan.lastError, plan.type === 'escalate' ? plan.onlyHeld : undefined);
     }
+  }
+
+  private adopt(plan: Action) {
+    this.planned = plan.type === 'attempt' ? plan.round : undefined;
+    if ('lastError' in plan && plan.lastError)
+      this.escalate(plan.lastError, plan.type === 'escalate' ? plan.onlyHeld : undefined);
+    return plan;
+  }
+
+  private backOff(waitMs: number) {
+    const { entry, job, ref } = this;
+    if (job.version >= 2 && waitMs >= FAILING_AFTER_MS && entry?.error && !entry.failing && !isPending(entry))
+      this.parts.recorder.record({ type: 'failing', ref });
+    const ms = Math.max(1, Math.min(waitMs, this.limitAt - Date.now()));
+    return condition(() => this.interrupted, ms, { summary: timers.retry });
+  }
+
+  private withEnd(round: Round): Round {
+    const isFree = round.local || this.job.call.pivot || mustSettle(this.journal, this.ref);
+    const endsAt = Math.min(this.limitAt, (!isFree && this.parts.deadline.untimedAt) || Infinity);
+    return Number.isFinite(endsAt) ? { ...round, endsAt } : round;
+  }
+
+  /** A new run would take its declared tries for used up. */
+  private get hasLimitedRest() {
+    return !!this.planned?.isRest && isLimited(this.journal, this.job);
+  }
+
+  private get weight() {
+    const { input, call, ownArgs } = this.job;
+    return weightOf(input, call) * (ownArgs ? 2 : 1);
   }
 
   private get journal() {
@@ -125,7 +174,7 @@ export class ActivityTask extends Task {
   }
 
   private hasTurn() {
-    return this.ahead.every((task) => task.letsNextStart);
+    return allLetStart(this.ahead);
   }
 
   /** Undefined if the round was abandoned. */
@@ -164,7 +213,7 @@ export class ActivityTask extends Task {
 
   private escalate(lastError: string, onlyHeld?: true) {
     if (this.entry?.open) return;
-    const alerts = needsAlert(this.journal);
+    const alerts = needsAlert(this.parts.recorder.active);
     this.parts.recorder.record({ type: 'stuck', ref: this.ref, at: now(), lastError, onlyHeld });
     if (alerts) this.parts.events.raise('needs_attention');
   }

@@ -1,10 +1,10 @@
-import { condition } from '@temporalio/workflow';
 import { undoPlan, withStepsInDoubt } from '../model/direction.js';
 import { entriesOf, isUndecided, type Entry } from '../model/journal.js';
 import { ActivityTask } from './activity-task.js';
 import { tellParent } from './family.js';
-import { doJob, undoJob } from './jobs.js';
+import { doJob } from './jobs.js';
 import type { Parts } from './parts.js';
+import { Undoing } from './undoing.js';
 
 type Needed = Omit<Parts, 'recall'>;
 
@@ -33,15 +33,7 @@ export async function compensate(parts: Needed) {
 
   const attempted = undoPlan(journal, (step) => !!rules.step(step).undo);
   const plan = withStepsInDoubt(attempted, await express.recordStepsInDoubt(journal));
-  const isStrict = rules.policy.undoOrder === 'strict';
-  const compensations: Promise<void>[] = [];
-  for (const done of plan) {
-    const task = new ActivityTask(parts, undoJob(rules, done, reason), coordinator.tasks);
-    const compensation = coordinator.perform(task);
-    compensations.push(compensation);
-    await Promise.race([compensation, condition(() => !isStrict && task.letsNextStart)]);
-  }
-  await Promise.all(compensations);
+  await new Undoing(parts, reason).run(plan);
 
   // After a reset, an earlier run may turn out to have finished it.
   if (journal.finished) return;

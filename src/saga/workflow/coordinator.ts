@@ -1,11 +1,11 @@
 import { condition } from '@temporalio/workflow';
-import { isObsolete } from '../model/attempts.js';
 import { mayAbort } from '../model/direction.js';
-import { verdictOf } from '../model/journal.js';
 import type { Reason } from '../model/state.js';
+import type { Deadline } from './deadline.js';
 import type { Recall } from './recall.js';
 import type { Recorder } from './recorder.js';
 import { shielded } from './scopes.js';
+import { Slots } from './slots.js';
 import { allEnded, type Task } from './task.js';
 
 /**
@@ -13,12 +13,16 @@ import { allEnded, type Task } from './task.js';
  * effect only at a checkpoint, so the direction never changes between a task's decision and its call.
  */
 export class Coordinator {
+  readonly slots = new Slots();
   private readonly running = new Set<Task>();
   private abortReason?: Reason;
+  /** Names the state of the saga in which the tasks were last told whether they are still needed. */
+  private sweptAt?: string;
 
   constructor(
     private readonly recorder: Recorder,
     private readonly recall: Recall,
+    private readonly deadline: Deadline,
   ) {}
 
   get tasks(): Task[] {
@@ -35,7 +39,7 @@ export class Coordinator {
   }
 
   requestAbort(reason: Reason) {
-    this.abortReason ??= reason;
+    this.abortReason ??= this.deadline.reasonIfPassed() ?? reason;
   }
 
   /** Requests an abort and passes a checkpoint. A commit or a pivot may still keep it from taking effect. */
@@ -48,9 +52,13 @@ export class Coordinator {
   async checkpoint() {
     const { journal } = this.recorder;
     for (let recalling; (recalling = this.recall.catchUp());) await recalling;
-    if (this.abortReason && mayAbort(journal))
+    this.abortReason ??= this.deadline.reasonIfPassed();
+    if (this.abortReason && mayAbort(this.recorder.active))
       this.recorder.record({ type: 'aborted', reason: this.abortReason });
-    for (const task of this.running) if (isObsolete(journal, task.ref)) task.interrupt();
+    // Nothing else makes a task obsolete behind its back, and to ask each at every checkpoint is quadratic.
+    const state = `${!!journal.reason} ${journal.finished} ${this.recall.count}`;
+    if (state !== this.sweptAt) for (const task of this.running) if (task.isObsolete) task.interrupt();
+    this.sweptAt = state;
   }
 
   /** Passes a checkpoint after each reset, which no task would do while all are waiting. */
@@ -64,14 +72,16 @@ export class Coordinator {
   /** Runs a task to its end, once `turn` has resolved. */
   async perform(task: Task, turn?: Promise<unknown>) {
     this.running.add(task);
+    this.slots.take(task.ref, task.slots);
     await turn;
     await shielded(() => task.run());
     task.end();
     // Requested before the task is removed, so that a commit that waits for it finds the request.
     const { step, item, action } = task.ref;
-    if (action === 'do' && !verdictOf(task.entry))
+    if (action === 'do' && task.isUnanswered)
       this.requestAbort({ step, item, code: 'outcome_unknown', detail: task.entry?.error?.detail ?? '' });
     this.running.delete(task);
+    this.slots.free(task.ref, task.slots);
   }
 
   async untilIdle() {

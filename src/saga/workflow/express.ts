@@ -18,6 +18,7 @@ const canUndoByKey = ({ kind, options }: Step) =>
   kind === 'undoable' &&
   options.undoByKey !== false &&
   !(
+    options.batch ??
     options.taskQueue ??
     options.heartbeatTimeoutMs ??
     options.keyLifetimeMs ??
@@ -51,6 +52,12 @@ export class Express {
     this.isLocal &&=
       canUndoByKey(step) && job.ref.item === undefined && job.maxAttempts === undefined && !isLong;
     return { ...job, local: this.isLocal };
+  }
+
+  /** The call is one of many, or an earlier run has settled it. */
+  onQueued({ isAlone }: { isAlone: boolean }) {
+    this.hasBranched ||= !isAlone;
+    this.isLocal = false;
   }
 
   /** An operator's resolve reaches the run in a workflow task of its own, which may be lost like any other. */

@@ -1,34 +1,48 @@
-import { ApplicationFailure, CancelledFailure, condition, log } from '@temporalio/workflow';
+import { CancelledFailure, condition, log } from '@temporalio/workflow';
 import { isFlowOver } from '../model/direction.js';
-import { entryId, entryOf, verdictOf } from '../model/journal.js';
+import { entryOf, verdictOf, type Entry } from '../model/journal.js';
 import { FOREVER_MS } from '../model/policy.js';
-import { PARENT } from '../model/protocol.js';
-import type { StepRef } from '../model/state.js';
-import { pack, unpack } from '../model/values.js';
+import { PARENT, timers } from '../model/protocol.js';
+import { refOf, type StepRef } from '../model/state.js';
 import { ActivityTask } from './activity-task.js';
 import { ChildTask, tellChildren } from './family.js';
-import { doJob, type Job } from './jobs.js';
+import { GroupTask } from './group-task.js';
+import { doJob, unpacked, type Job } from './jobs.js';
+import { Ledger } from './ledger.js';
 import type { Parts } from './parts.js';
 import { reasonFor, Refusals } from './refusals.js';
-import { payloadConverter } from './sandbox.js';
-import { shielded } from './scopes.js';
+import { nextTurn, shielded } from './scopes.js';
 import type { Saga, Steps } from './steps.js';
 import { allEnded, type Task } from './task.js';
-import { assertCallable, parsed } from './validate.js';
+import { parsed } from './validate.js';
 import { ApprovalTask, EventTask } from './wait-tasks.js';
 
-// A compensation carries its step's input and result in one payload, and Temporal's limit for that is 2 MiB.
-const MAX_BYTES = 1_000_000;
+/** With this many calls under way, further ones queue up in groups. */
+const CROWDED = 500;
+
+/** A call that waits in a group. */
+interface Queued extends StepRef {
+  /** The object by which `Refusals` knows the call. */
+  ref: StepRef;
+  input: unknown;
+  loneMove?: number;
+  resolve(result: unknown): void;
+  reject(error: unknown): void;
+}
 
 /** What happens when a flow calls a step, or the commit. */
 export class FlowSteps {
   readonly refusals: Refusals;
-  private readonly called = new Set<string>();
-  private size = 0;
+  private readonly ledger: Ledger;
+  /** Those that still take calls, by their steps. */
+  private readonly groups = new Map<string, GroupTask<Queued>>();
+  private readonly pivots: Task[] = [];
+  private stopped?: CancelledFailure;
   private committing?: Promise<void>;
 
   constructor(private readonly parts: Omit<Parts, 'recall'>) {
     this.refusals = new Refusals(parts.rules.version);
+    this.ledger = new Ledger(parts);
   }
 
   /** The steps as the flow's functions. */
@@ -42,7 +56,7 @@ export class FlowSteps {
             step,
             (input: unknown, loop?: { item: string | number }) => {
               const ref = { step, item: loop && String(loop.item), action: 'do' } as const;
-              return this.refusals.watch(ref, this.run(ref, input));
+              return this.refusals.watch(ref, this.call(ref, input));
             },
           ]),
       );
@@ -61,37 +75,101 @@ export class FlowSteps {
     const { rules, recorder, coordinator, events } = this.parts;
     this.assertGoingForward();
     this.refusals.noteCommit();
+    this.groups.clear();
     this.committing ??= shielded(async () => {
       await this.approachCommit(coordinator.tasks);
+      if (recorder.journal.rolledOver && !recorder.journal.committed) await this.ledger.caughtUp();
       if (rules.isChild) await this.awaitParent(value);
       await coordinator.checkpoint();
       if (isFlowOver(recorder.journal)) return;
-      if (!recorder.journal.committed) recorder.record({ type: 'committed' });
+      if (!recorder.journal.committed) recorder.commit();
       events.raise('confirmed');
       for (const told of tellChildren(this.parts)) await told;
     });
     return this.committing;
   }
 
+  private call(ref: StepRef, input: unknown) {
+    const { rules, recorder, coordinator } = this.parts;
+    this.ledger.assertRoom(ref);
+    const { kind, options } = rules.step(ref.step);
+    const isOneOfMany =
+      options.batch ||
+      coordinator.slots.taken >= CROWDED ||
+      this.groups.has(ref.step) ||
+      verdictOf(entryOf(recorder.journal, ref));
+    if (rules.version < 2 || kind === 'pivot' || !isOneOfMany) return this.run(ref, input);
+    return new Promise((resolve, reject) => this.enqueue({ ...ref, ref, input, resolve, reject }));
+  }
+
   private async run(ref: StepRef, input: unknown) {
-    const { rules, coordinator, express } = this.parts;
-    assertCallable(rules, ref);
-    if (this.called.has(entryId(ref))) {
-      const message = `${ref.step} was called twice under one key; give each call its own { item }`;
-      throw ApplicationFailure.nonRetryable(message, 'duplicate_step');
-    }
-    this.called.add(entryId(ref));
+    const { rules, recorder, coordinator, express } = this.parts;
+    this.ledger.note(ref);
     const move = this.refusals.noteMove();
 
     const isAlone = coordinator.isIdle;
-    const job = express.onCall(doJob(rules, ref, this.copy(input)), { isAlone });
-    const task = this.taskFor(job);
+    const job = doJob(rules, ref, this.ledger.copy(input));
+    const task = this.taskFor(express.onCall(job, { isAlone }));
     // A pivot runs alone: after the steps called before it, and before those called after it.
-    const isPivot = (other: Task) => rules.step(other.ref.step).kind === 'pivot';
-    const ahead = coordinator.tasks.filter((other) => isPivot(task) || isPivot(other));
-    const turn = isPivot(task) ? this.approachCommit(ahead) : allEnded(ahead);
-    await coordinator.perform(task, Promise.all([this.committing, turn]));
+    const isPivot = rules.step(ref.step).kind === 'pivot';
+    const turn = isPivot ? this.approachCommit(coordinator.tasks) : this.afterPivots();
+    if (isPivot) this.pivots.push(task);
+    if (isPivot) this.groups.clear();
+    const caughtUp = verdictOf(entryOf(recorder.journal, ref)) ? undefined : this.ledger.caughtUp();
+    await coordinator.perform(task, Promise.all([this.committing, turn, ...(caughtUp ? [caughtUp] : [])]));
     return this.answer(ref, isAlone ? move : undefined);
+  }
+
+  private afterPivots() {
+    return allEnded(this.pivots.filter(({ phase }) => phase !== 'ended'));
+  }
+
+  /** As `run`, but without a task or an await for each call, since there may be thousands in one turn. */
+  private enqueue(call: Queued) {
+    const { recorder, coordinator, express } = this.parts;
+    this.ledger.note(call);
+    const move = this.refusals.noteMove();
+    call.input = this.ledger.copy(call.input);
+    call.loneMove = coordinator.isIdle ? move : undefined;
+    express.onQueued({ isAlone: coordinator.isIdle });
+    if (verdictOf(entryOf(recorder.journal, call))) this.answerQueued(call);
+    else (this.groups.get(call.step) ?? this.openGroup(call)).add(call);
+  }
+
+  private openGroup(ref: StepRef) {
+    const { rules, coordinator } = this.parts;
+    const group = new GroupTask<Queued>(this.parts, {
+      ref: refOf(ref),
+      wave: this.ledger.count,
+      jobOf: (call) => doJob(rules, call, call.input),
+      taskOf: (job) => this.taskFor(job),
+      onEnd: (calls) =>
+        void coordinator.checkpoint().then(() => calls.forEach((call) => this.answerQueued(call))),
+    });
+    this.groups.set(ref.step, group);
+    // Local activities may end in one turn at a replay that ended in several, and the batches must not differ.
+    const closed = nextTurn(() => !coordinator.tasks.some((task) => task.isCallingLocally)).then(() => {
+      if (this.groups.get(ref.step) === group) this.groups.delete(ref.step);
+      group.close();
+    });
+    void coordinator.perform(
+      group,
+      Promise.all([closed, this.committing, this.afterPivots(), this.ledger.caughtUp()]),
+    );
+    return group;
+  }
+
+  private answerQueued(call: Queued) {
+    const { rules, recorder, coordinator } = this.parts;
+    const entry = entryOf(recorder.journal, call);
+    try {
+      this.assertGoingForward();
+      if (verdictOf(entry) !== 'done' || (coordinator.requestedAbort && !recorder.journal.committed))
+        return call.resolve(this.answer(call.ref, call.loneMove));
+      call.resolve(parsed(rules.step(call.step), call, this.resultOf(entry)));
+    } catch (error) {
+      call.reject(error);
+    }
   }
 
   private taskFor(job: Job): Task {
@@ -107,7 +185,7 @@ export class FlowSteps {
   /** A child's last step is a pivot. Its input is the value that the parent gets. */
   private async awaitParent(value: unknown) {
     const { rules, coordinator } = this.parts;
-    const task = new ActivityTask(this.parts, doJob(rules, PARENT, this.copy(value)));
+    const task = new ActivityTask(this.parts, doJob(rules, PARENT, this.ledger.copy(value)));
     await coordinator.perform(task);
     if (verdictOf(task.entry) === 'refused')
       coordinator.requestAbort({ ...reasonFor(task.entry!), step: undefined });
@@ -117,7 +195,7 @@ export class FlowSteps {
   private async answer(ref: StepRef, loneMove?: number) {
     const { rules, recorder, coordinator, express } = this.parts;
     const entry = entryOf(recorder.journal, ref);
-    const result = unpack(payloadConverter(), this.copy(unpack(payloadConverter(), entry?.result)));
+    const result = this.resultOf(entry);
     express.onAnswer(entry);
     await coordinator.checkpoint();
     this.assertGoingForward();
@@ -138,7 +216,7 @@ export class FlowSteps {
     const isStopping = () => !!coordinator.requestedAbort || isFlowOver(recorder.journal);
     return Promise.all([
       checked.then(() => recorder.observe({ type: 'inWindow' })),
-      shielded(() => condition(isStopping, leftMs, { summary: 'Cancel window' })),
+      shielded(() => condition(isStopping, leftMs, { summary: timers.window })),
     ]);
   }
 
@@ -155,19 +233,13 @@ export class FlowSteps {
     }
   }
 
-  /** A packed copy, so that the flow and the journal never share an object. It counts toward the saga's size. */
-  private copy(value: unknown) {
-    const { packed, bytes } = pack(payloadConverter(), value);
-    this.size += this.parts.rules.version >= 2 ? bytes : (JSON.stringify(value)?.length ?? 0);
-    if (this.size > MAX_BYTES)
-      this.parts.coordinator.requestAbort({
-        code: 'saga_too_large',
-        detail: 'its inputs and results are over 1 MB',
-      });
-    return packed;
+  private resultOf(entry?: Entry) {
+    return unpacked(this.ledger.copy(unpacked(entry?.result)));
   }
 
   private assertGoingForward() {
-    if (isFlowOver(this.parts.recorder.journal)) throw new CancelledFailure('The saga has stopped');
+    // Thousands of calls may be told so at once, and an error is slow to make.
+    if (isFlowOver(this.parts.recorder.journal))
+      throw (this.stopped ??= new CancelledFailure('The saga has stopped'));
   }
 }

@@ -7,9 +7,11 @@ import {
   TemporalFailure,
 } from '@temporalio/workflow';
 import { hasDirection, isFlowOver } from '../model/direction.js';
+import { timers } from '../model/protocol.js';
+import { MAX_OVERRUN_MS } from './deadline.js';
 import { FlowSteps } from './flow-steps.js';
 import { drain, type Parts } from './parts.js';
-import { until } from './scopes.js';
+import { nextTurn, until } from './scopes.js';
 import type { Saga, Steps } from './steps.js';
 
 const MAX_DETAIL_CHARS = 2000;
@@ -21,23 +23,16 @@ export async function goForward<S extends Steps, T>(
   parts: Needed,
   flow: (saga: Saga<S>) => Promise<T>,
 ): Promise<T | undefined> {
-  const { rules, recorder, coordinator } = parts;
+  const { rules, recorder, coordinator, deadline } = parts;
   const { journal } = recorder;
   const leftMs = rules.msToDeadline(journal);
-  const expire = () => {
-    const cause = journal.outage ? `, since ${journal.outage.step} was down` : '';
-    return coordinator.abort({
-      code: 'deadline',
-      detail: `not committed within ${rules.deadlineMs} ms${cause}`,
-    });
-  };
-  if (leftMs <= 0) await expire();
+  if (leftMs <= 0) await coordinator.abort(deadline.reason);
   if (isFlowOver(journal)) return undefined;
 
   const steps = new FlowSteps(parts);
   const scope = new CancellationScope();
   const ended = scope.run(async () => {
-    if (!journal.committed) sleep(leftMs, { summary: 'Deadline' }).then(expire, () => {});
+    if (!journal.committed) watchDeadline(parts, leftMs);
     try {
       const value = await flow(steps.asSaga());
       await steps.commit(value);
@@ -50,6 +45,22 @@ export async function goForward<S extends Steps, T>(
   const value = await Promise.race([ended, condition(() => isFlowOver(journal)).then(() => undefined)]);
   scope.cancel();
   return value;
+}
+
+function watchDeadline({ rules, recorder, coordinator, deadline }: Needed, leftMs: number) {
+  const setTimer = (ms: number) =>
+    void sleep(ms, { summary: timers.deadline }).then(
+      () => coordinator.abort(deadline.reason),
+      () => {},
+    );
+  if (rules.version < 2 || leftMs <= MAX_OVERRUN_MS) return setTimer(leftMs);
+  const at = (deadline.at = Date.now() + leftMs);
+  const isOver = () => hasDirection(recorder.journal);
+  void nextTurn(() => isOver() || !coordinator.tasks.some((task) => task.endsByDeadline)).then(() => {
+    if (isOver()) return;
+    deadline.hasTimer = true;
+    setTimer(Math.max(1, at - Date.now()));
+  });
 }
 
 /** Deals with what a flow threw. Anything but a Temporal failure is a bug, and goes on to stall the run. */

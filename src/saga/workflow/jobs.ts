@@ -23,6 +23,9 @@ export interface Job extends Subject, Pick<ActivityPolicy, 'heartbeatTimeoutMs'>
   summary: string;
 }
 
+/** About how much a call with these values adds to a workflow task, in characters. */
+export const weightOf = (...values: unknown[]) => JSON.stringify(values).length;
+
 export const unpacked = (value: unknown) => unpack(payloadConverter(), value);
 
 export function doJob(rules: Rules, ref: StepRef, input: unknown): Job {

@@ -1,6 +1,8 @@
 import { newJournal } from '../model/journal.js';
 import type { StartMemo } from '../model/protocol.js';
+import { Capacity } from './capacity.js';
 import { Coordinator } from './coordinator.js';
+import { Deadline } from './deadline.js';
 import { Events } from './events.js';
 import { Express } from './express.js';
 import { Gate } from './gate.js';
@@ -18,6 +20,8 @@ export interface Parts {
   coordinator: Coordinator;
   express: Express;
   gate: Gate;
+  deadline: Deadline;
+  capacity: Capacity;
 }
 
 export function assemble(steps: Steps, options?: SagaOptions, start?: StartMemo): Parts {
@@ -25,12 +29,16 @@ export function assemble(steps: Steps, options?: SagaOptions, start?: StartMemo)
   const recorder = new Recorder(newJournal(start), rules);
   const events = new Events(recorder.journal, () => rules.policy.outcomeEvents || recall.outcomeEvents);
   const recall: Recall = new Recall({ recorder, rules, events }, start);
+  const deadline = new Deadline(rules, recorder.journal);
+  const coordinator = new Coordinator(recorder, recall, deadline);
   return {
     rules,
     recorder,
     events,
     recall,
-    coordinator: new Coordinator(recorder, recall),
+    coordinator,
+    deadline,
+    capacity: new Capacity({ rules, recorder, coordinator, events }),
     express: new Express(steps, start),
     gate: new Gate(rules, recorder.journal),
   };

@@ -12,7 +12,8 @@ export class Recall {
   outcomeEvents = false;
   /** The version of the worker that first recalled, which is that of a run that no client started. */
   workerVersion?: number;
-  private count = 0;
+  /** How many times it has recalled. */
+  count = 0;
   private knownRunId = workflowInfo().originalExecutionRunId;
   /** The run has yet to read the runs that it takes over from. */
   private isDue: boolean;

@@ -3,7 +3,7 @@
 import { Refusal } from '../model/errors.js';
 import type { Entry } from '../model/journal.js';
 import type { Reason, StepRef } from '../model/state.js';
-import { until } from './scopes.js';
+import { nextTurn } from './scopes.js';
 
 export const reasonFor = ({ step, item, error = { code: 'refused', detail: '' } }: Entry): Reason => ({
   step,
@@ -11,12 +11,7 @@ export const reasonFor = ({ step, item, error = { code: 'refused', detail: '' } 
   ...error,
 });
 
-/** Resolves once everything that can run now has run. */
-function yieldTurn() {
-  // A condition is tested at once, and then each time the workflow has nothing else to do.
-  let tests = 0;
-  return until(() => ++tests > 1);
-}
+const ignore = () => {};
 
 /** Hands steps' answers to the flow, and notes which refusals it has dealt with. */
 export class Refusals {
@@ -46,11 +41,15 @@ export class Refusals {
   watch<T>(ref: StepRef, promise: Promise<T>): Promise<T> {
     this.unhandled.add(ref);
     // An early rejection would otherwise stall the run as unhandled.
-    promise.catch(() => {});
-    const listened = () => (this.version < 2 && this.unhandled.delete(ref), promise);
+    promise.catch(ignore);
+    if (this.version >= 2) {
+      promise.catch = (onError) => promise.then(undefined, onError && this.handler(ref, onError));
+      return promise;
+    }
+    const listened = () => (this.unhandled.delete(ref), promise);
     return {
       then: (onDone, onError) => listened().then(onDone, onError),
-      catch: (onError) => listened().catch(onError && this.handler(ref, onError)),
+      catch: (onError) => listened().catch(onError),
       finally: (onEnd) => listened().finally(onEnd),
       [Symbol.toStringTag]: 'Promise',
     };
@@ -58,7 +57,6 @@ export class Refusals {
 
   /** A `catch` on the step itself deals with its refusal, unless it throws. */
   private handler<T>(ref: StepRef, onError: (error: unknown) => T | PromiseLike<T>) {
-    if (this.version < 2) return onError;
     return async (error: unknown) => {
       this.unhandled.delete(ref);
       try {
@@ -86,10 +84,10 @@ export class Refusals {
   async isolate(ref: StepRef, move: number) {
     if (move !== this.moves) return;
     // The first turn is shared with any `condition` of the flow's own that has just come true.
-    await yieldTurn().then(yieldTurn);
+    await nextTurn().then(() => nextTurn());
     if (move !== this.moves) return;
     this.justRefused = ref;
-    void yieldTurn().then(() => (this.justRefused = undefined));
+    void nextTurn().then(() => (this.justRefused = undefined));
   }
 
   /** The step behind an error, if that is one of its refusals. */

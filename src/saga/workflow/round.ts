@@ -99,7 +99,7 @@ export async function runRound(
 }
 
 /** What a failure without a receipt means. A round that we interrupted has no error of its own. */
-function endingOf({ refusedBy, version, taskQueue }: Job, cause: unknown): Ending | undefined {
+export function endingOf({ refusedBy, version, taskQueue }: Job, cause: unknown): Ending | undefined {
   if (cause instanceof CancelledFailure) return undefined;
   if (cause instanceof TimeoutFailure && cause.timeoutType === 'SCHEDULE_TO_START')
     return noWorkerOn(taskQueue);

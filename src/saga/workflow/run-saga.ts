@@ -6,7 +6,7 @@ import {
   sleep,
   workflowInfo,
 } from '@temporalio/workflow';
-import { memoFields, type StartMemo } from '../model/protocol.js';
+import { memoFields, timers, type StartMemo } from '../model/protocol.js';
 import type { SagaState } from '../model/state.js';
 import { sizeOf } from '../model/values.js';
 import { stateOf } from '../model/view.js';
@@ -23,11 +23,12 @@ import { assertOnlySaga, validate } from './validate.js';
 
 // Leaves room for the flow's value within Temporal's limit of 2 MiB for a workflow's result.
 const MAX_STATE_BYTES = 900_000;
+const MIN_ENTRY_BYTES = 80;
 
 export interface SagaResult<T = unknown, HasFinalSteps = boolean> extends SagaState {
   /** What the flow returned, if this run saw it end. */
   value?: T;
-  /** The steps' results were too large to return, and are left out of the log. `SagaClient.state` has them. */
+  /** The log was too large to return, so it lacks its results, or is empty. `SagaClient.state` has it all. */
   abridged?: true;
   /** Carries a type for `step.child`; never set. */
   types?: { hasFinalSteps: HasFinalSteps };
@@ -53,7 +54,7 @@ export async function runSaga<S extends Steps, T>(
   handleSignals(parts);
   CancellationScope.current().cancelRequested.catch(() => coordinator.abort(cancelRequested));
 
-  return shielded(async () => {
+  const ended = shielded(async () => {
     recorder.updateAttributes();
     await coordinator.checkpoint();
     validate(rules, journal);
@@ -64,8 +65,7 @@ export async function runSaga<S extends Steps, T>(
     const value = await goForward(parts, flow);
     // A long call of the stopped run learns from its next heartbeat that it should end, and must not be overtaken.
     const quietInMs = Date.parse(start?.resumes?.quietAt ?? '') - Date.now();
-    if (journal.reason && quietInMs > 0)
-      await sleep(quietInMs, { summary: "Let the stopped run's calls end" });
+    if (journal.reason && quietInMs > 0) await sleep(quietInMs, { summary: timers.quiet });
     if (journal.reason) await compensate(parts);
     await drain(parts);
     if (!allHandlersFinished()) await condition(allHandlersFinished);
@@ -78,9 +78,17 @@ export async function runSaga<S extends Steps, T>(
       .add(1, { status: state.status });
     return { ...fitted(state), value };
   });
+  // The race takes a turn of the microtask queue, which a run of version 1 has not taken.
+  return rules.version < 2 && start
+    ? ended
+    : Promise.race([ended, parts.capacity.rolledOver]).finally(() => recorder.flush());
 }
 
 function fitted(state: SagaState): SagaResult<never, never> {
-  if (sizeOf(payloadConverter(), state) <= MAX_STATE_BYTES) return state;
-  return { ...state, log: state.log.map(({ result, ...entry }) => entry), abridged: true };
+  const fits = (shown: SagaState) =>
+    shown.log.length * MIN_ENTRY_BYTES <= MAX_STATE_BYTES &&
+    sizeOf(payloadConverter(), shown) <= MAX_STATE_BYTES;
+  if (fits(state)) return state;
+  const shorter = { ...state, log: state.log.map(({ result, ...entry }) => entry) };
+  return { ...(fits(shorter) ? shorter : { ...state, log: [] }), abridged: true };
 }

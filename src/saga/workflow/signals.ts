@@ -17,11 +17,13 @@ export function handleSignals({
     const fact = factInSignal(name, payload, now());
     if (!fact) return log.warn('A signal names no step', { signal: name });
     // A worker of version 1 would not act on it, and may yet get such a run's next task.
-    if (fact.type === 'failing') return rules.version >= 2 ? recorder.observe(fact) : undefined;
+    if (fact.type === 'failing' && rules.version < 2) return;
     recorder.observe(fact);
+    if (fact.type === 'failing') return;
     for (const task of coordinator.tasks) {
-      if (task.ref.step !== fact.ref.step || task.ref.item !== fact.ref.item) continue;
-      if (fact.type === 'handedOff') task.onHandOff();
+      if (fact.type === 'answered') task.onAnswers(fact.answers);
+      else if (!task.covers(fact.ref)) continue;
+      else if (fact.type === 'handedOff') task.onHandOff();
       else task.askAgain();
     }
   }
@@ -30,7 +32,7 @@ export function handleSignals({
     signals.deliver,
     'Give an event its value, or ask a pending step again. Input: { "step", "item", "result" }.',
   );
-  for (const name of [signals.handedOff, signals.failing])
+  for (const name of [signals.handedOff, signals.failing, signals.answers])
     handle(name, "Sent by the library's worker plugin.");
   setHandler(
     defineQuery(STEPS_QUERY),

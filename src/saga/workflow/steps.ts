@@ -14,6 +14,11 @@ export interface ActivityPolicy extends Partial<StepPolicy> {
 export interface CallOptions extends ActivityPolicy {
   /** The failure types that mean a refusal of the step, as `Refusal` does. */
   refusedBy?: string[];
+  /**
+   * Calls of this step that are made together travel up to this many to an activity, and so do their undos.
+   * Each keeps its own key, answer, retries and undo. At most 1,000.
+   */
+  batch?: number;
 }
 
 export interface StepOptions extends CallOptions {

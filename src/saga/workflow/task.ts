@@ -1,7 +1,10 @@
+import { isObsolete } from '../model/attempts.js';
+import type { Answers } from '../model/batch.js';
 import { givesWay } from '../model/direction.js';
-import { entryOf } from '../model/journal.js';
+import { entryOf, verdictOf } from '../model/journal.js';
 import type { Resolution } from '../model/protocol.js';
 import type { Cause, StepRef } from '../model/state.js';
+import type { Deadline } from './deadline.js';
 import type { Events } from './events.js';
 import type { Gate } from './gate.js';
 import type { Recorder } from './recorder.js';
@@ -11,6 +14,8 @@ export interface TaskParts {
   recorder: Recorder;
   events: Events;
   gate: Gate;
+  deadline: Deadline;
+  capacity: { isOpen: boolean; admit(chars: number): boolean };
   coordinator: { checkpoint(): Promise<void> };
 }
 
@@ -20,6 +25,9 @@ export abstract class Task {
   protected currentPhase: 'waiting' | 'calling' | 'ended' = 'waiting';
   /** An operator's word, which counts once the task is not calling. */
   protected resolution?: Resolution;
+
+  /** How many of the run's slots it takes. */
+  readonly slots: number = 1;
 
   constructor(
     protected readonly parts: TaskParts,
@@ -32,6 +40,28 @@ export abstract class Task {
 
   get entry() {
     return entryOf(this.parts.recorder.journal, this.ref);
+  }
+
+  get isObsolete() {
+    return isObsolete(this.parts.recorder.journal, this.ref);
+  }
+
+  get isUnanswered() {
+    return !verdictOf(this.entry);
+  }
+
+  /** Whether it is sure to wake the run by the deadline, or soon after. */
+  get endsByDeadline() {
+    return false;
+  }
+
+  get isCallingLocally() {
+    return false;
+  }
+
+  /** Whether a new run could take it up without losing a call or a try. */
+  get mayBePassedOn() {
+    return this.phase !== 'calling';
   }
 
   get isBeingResolved() {
@@ -55,6 +85,14 @@ export abstract class Task {
   /** Something has happened outside, so a pending step is asked again now. */
   askAgain() {}
 
+  /** Some calls of a batch have ended before the rest. */
+  onAnswers(_answers: Answers) {}
+
+  /** Whether news for this call is news for the task. */
+  covers({ step, item }: StepRef) {
+    return step === this.ref.step && item === this.ref.item;
+  }
+
   /** Its activity will be completed from outside. */
   onHandOff() {}
 
@@ -72,3 +110,6 @@ export abstract class Task {
 export async function allEnded(tasks: Task[]) {
   if (tasks.length > 0) await until(() => tasks.every((task) => task.phase === 'ended'));
 }
+
+/** It asks the latest first, which is the likeliest to say no. */
+export const allLetStart = (ahead: Task[]) => !ahead.findLast((task) => !task.letsNextStart);

@@ -2,6 +2,7 @@ import { ApplicationFailure, defineUpdate, setHandler, workflowInfo } from '@tem
 import { mustSettle } from '../model/attempts.js';
 import { hasDirection } from '../model/direction.js';
 import { entryId, isHeld } from '../model/journal.js';
+import { EVENTS_OF_A_CALL } from '../model/limits.js';
 import {
   conflict,
   invalid,
@@ -145,7 +146,8 @@ function handleRetryAndHold({ rules, recorder, coordinator, recall }: Needed, ad
         checkNotHeld(request);
         const tooOften =
           'This run was retried too often. Terminate it, then retry: a new run takes over its log';
-        reject(workflowInfo().historyLength > MAX_EVENTS_FOR_REPEATS && conflict(tooOften));
+        const most = MAX_EVENTS_FOR_REPEATS + EVENTS_OF_A_CALL * (coordinator.slots.taken - 1);
+        reject(workflowInfo().historyLength > most && conflict(tooOften));
       }),
   });
   setHandler(holdUpdate, hold, {

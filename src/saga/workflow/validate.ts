@@ -2,12 +2,13 @@ import { encode } from '@temporalio/common/encoding';
 import { ApplicationFailure, workflowInfo } from '@temporalio/workflow';
 import { childIdOf, keyOf } from '../model/call.js';
 import { entriesOf, type Journal } from '../model/journal.js';
+import { MAX_RUNNING_OF_A_STEP } from '../model/limits.js';
 import { mistakeIn, type Policy } from '../model/policy.js';
 import { mistakeInExports, PARENT } from '../model/protocol.js';
 import type { StepRef } from '../model/state.js';
 import type { Rules } from './rules.js';
 import { isExported, thisRun } from './sandbox.js';
-import type { Step, Steps } from './steps.js';
+import type { Step, StepOptions, Steps } from './steps.js';
 
 // `saga.commit` is taken, and an object with a `then` would be taken for a promise.
 const RESERVED = ['commit', 'then', PARENT.step];
@@ -71,8 +72,20 @@ function mistakeInSaga(steps: Steps, policy: Policy): string | undefined {
     if (RESERVED.includes(name)) return `A step cannot be named ${name}`;
     const isWait = kind === 'approval' || kind === 'event';
     const mistake =
-      mistakeIn(isWait ? { timeLimitMs: timeLimitMs ?? NaN } : options) ?? mistakeIn(options.undo ?? {});
+      mistakeIn(isWait ? { timeLimitMs: timeLimitMs ?? NaN } : options) ??
+      mistakeIn(options.undo ?? {}) ??
+      mistakeInBatch(options);
     if (mistake) return `The step ${name}: ${mistake}`;
   }
   return mistakeInExports(isExported) ?? mistakeIn(policy);
+}
+
+function mistakeInBatch({ batch, taskQueue, heartbeatTimeoutMs }: StepOptions) {
+  if (batch === undefined) return undefined;
+  if (!Number.isInteger(batch) || batch < 1 || batch > MAX_RUNNING_OF_A_STEP)
+    return `batch must be a whole number from 1 to ${MAX_RUNNING_OF_A_STEP}, not ${batch}`;
+  if (taskQueue)
+    return "batch cannot go with taskQueue, since only the saga's own workers are sure to unpack one";
+  if (heartbeatTimeoutMs)
+    return 'batch cannot go with heartbeatTimeoutMs, since an activity has only one heartbeat';
 }

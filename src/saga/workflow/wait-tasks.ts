@@ -1,7 +1,6 @@
 import { condition } from '@temporalio/workflow';
-import { isObsolete } from '../model/attempts.js';
 import { entryId } from '../model/journal.js';
-import type { Resolution } from '../model/protocol.js';
+import { timers, type Resolution } from '../model/protocol.js';
 import type { Ending } from '../model/receipt.js';
 import type { StepRef } from '../model/state.js';
 import { now } from './recorder.js';
@@ -27,14 +26,19 @@ export abstract class WaitTask extends Task {
     await coordinator.checkpoint();
     if (this.isObsolete) return;
     if (!this.delivery) {
-      const detail = `${this.words.awaited}, until ${new Date(Date.now() + this.timeLimitMs).toISOString()}`;
+      // A run that the saga was passed on to does not start the clock anew.
+      const firstAt = recorder.journal.rolledOver && this.entry?.firstAt;
+      const leftMs = Math.max(1, this.timeLimitMs - (firstAt ? Date.now() - Date.parse(firstAt) : 0));
+      const detail = `${this.words.awaited}, until ${new Date(Date.now() + leftMs).toISOString()}`;
       recorder.record({
         type: 'started',
         ref: this.ref,
         at: now(),
         wait: { kind: this.kind, since: now(), detail },
       });
-      await condition(() => this.isBeingResolved || !!this.delivery || this.isObsolete, this.timeLimitMs);
+      await condition(() => this.isBeingResolved || !!this.delivery || this.isObsolete, leftMs, {
+        summary: timers.timeLimit,
+      });
       await coordinator.checkpoint();
     }
     if (this.delivery) return this.conclude({ outcome: 'done', result: this.delivery.result });
@@ -51,10 +55,6 @@ export abstract class WaitTask extends Task {
 
   protected conclude(ending: Ending) {
     this.parts.recorder.conclude(this.ref, ending, 1);
-  }
-
-  private get isObsolete() {
-    return isObsolete(this.parts.recorder.journal, this.ref);
   }
 }
 
