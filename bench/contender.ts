@@ -6,8 +6,8 @@ import { clientFor, freePorts } from '../test/support/orders.js';
 import { startPart, startProgram } from '../test/support/program.js';
 import { scratchFolder } from '../test/support/shop.js';
 
-/** A Temporal server on a durable file, the services in a process of their own, and an API with its worker. */
-export async function startContender({ tuned = true, plain = undefined, mode = undefined }, onStop) {
+/** A Temporal server on a durable file, the services in a process of their own, and the programs of API and worker. */
+export async function startContender({ programs, tuned = true, mode = undefined }, onStop) {
   const base = { ...(await freePorts()), DATA_DIR: await scratchFolder(onStop) };
   const temporal = await startTemporal({
     file: join(base.DATA_DIR, 'temporal.db'),
@@ -22,10 +22,10 @@ export async function startContender({ tuned = true, plain = undefined, mode = u
     base,
   ]);
   const env = { ...base, ...Object.fromEntries(urls), TEMPORAL_ADDRESS: temporal.address, SAGA_MODE: mode };
-  const app = await (plain
-    ? startProgram([process.execPath, 'bench/plain/server.js', plain], env)
-    : startPart('start', env));
-  onStop(() => app.stop('SIGKILL'));
+  const apps = [];
+  onStop(() => Promise.all(apps.map((app) => app.stop('SIGKILL'))));
+  for (const program of programs)
+    apps.push(await startProgram([process.execPath, ...program.split(' ')], env));
 
   const client = clientFor(loadConfig(env));
   onStop(() => client.connection.close());
@@ -33,6 +33,6 @@ export async function startContender({ tuned = true, plain = undefined, mode = u
     url: `http://127.0.0.1:${base.PORT}`,
     env,
     client,
-    pids: { temporal: temporal.pid, app: app.pid, services: services.pid },
+    pids: { temporal: [temporal.pid], node: apps.map(({ pid }) => pid), services: [services.pid] },
   };
 }

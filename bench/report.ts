@@ -11,7 +11,7 @@ export const withSpread = (values: number[]) =>
 
 /** Bar charts side by side, with one row for each name. */
 export function chart(names: string[], panels: { title: string; values: number[] }[]) {
-  const [labelWidth, panelWidth, rowHeight] = [210, 300, 30];
+  const [labelWidth, panelWidth, rowHeight] = [230, 300, 30];
   const text = (x, y, words, more = '') => `<text x="${x}" y="${y}" ${more}>${words}</text>`;
   const shapes = names.map((name, row) => text(12, 58 + row * rowHeight, name));
   panels.forEach(({ title, values }, column) => {

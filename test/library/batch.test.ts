@@ -295,3 +295,14 @@ describe.concurrent('billable Actions', () => {
     await until(() => deadlinesOf(run));
   });
 });
+
+test("the deadline's timer, and no timeout, ends a step on another task queue, so no undo overtakes it", async () => {
+  const run = lab.saga('many');
+  await run.start({ count: 1, taskQueue: 'nobody' });
+  const scheduled = async () =>
+    (await run.handle.describe()).raw.pendingActivities.find(
+      (pending) => pending.activityOptions.taskQueue.name === 'nobody',
+    );
+  const { activityOptions } = await until(scheduled);
+  expect(Number(activityOptions.scheduleToCloseTimeout?.seconds ?? 0)).toBe(0);
+});

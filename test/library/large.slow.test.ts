@@ -32,8 +32,8 @@ async function runsOf({ id }) {
 }
 
 describe('a large saga', { timeout: LONG_MS }, () => {
-  test('continues as new, forward and while it is undone, and calls nothing twice', async () => {
-    const run = lab.saga('many').on('do last', refuse);
+  test('continues as new, forward and while it is undone, past a catch, and calls nothing twice', async () => {
+    const run = lab.saga('guarded').on('do last', refuse);
     run.on('do each', (act, { item }) => (item === '7' ? refuse() : act()));
     await run.start({ count: 1100, width: 1, skipsRefused: true });
     expect((await run.handle.result()).reason.step).toBe('last');
@@ -68,6 +68,19 @@ describe('a large saga', { timeout: LONG_MS }, () => {
     await run.start({ count: 5000 });
     expect((await run.handle.result()).status).toBe('confirmed');
     expect([await tally(run), run.calls('do each').length]).toEqual([{ do: 5000 }, 5000]);
+  });
+
+  test('is undone when results that come all at once would overfill its history', async () => {
+    const run = lab.saga('many').on('do each', async (act) => (await act(), 'r'.repeat(100_000)));
+    await run.start({ count: 600, batch: 100 });
+    expect((await run.handle.result()).reason.code).toBe('saga_too_large');
+    expect(await tally(run)).toEqual({ 'do undo': 600 });
+  });
+
+  test('starts children whose inputs are too large together for one workflow task', async () => {
+    const run = lab.saga('withChildren');
+    await run.start(500_000);
+    expect((await run.handle.result()).status).toBe('confirmed');
   });
 
   test('is refused past 30,000 steps, before any of them is called', async () => {

@@ -3,11 +3,12 @@ import { asReceipt } from '../model/receipt.js';
 import type { Decoder } from './decode.js';
 import { localActivityIn, type Event, type RunHistory } from './run-history.js';
 
-const isLibrarys = (type?: string | null) => /^saga[A-Z]/.test(type ?? '');
+const isLibrarys = (type?: string | null) =>
+  /^saga(Recall|Remember|SummarizeRun|AwaitRecovery|Event)$/.test(type ?? '');
 const isAmong = (names: object, name: unknown) => Object.values(names).includes(name);
 
 /** Whether a run's workflow has done, or been told, anything that its saga's journal does not hold. */
-export async function hasOwnWork(run: RunHistory, events: Event[], decoder: Decoder): Promise<boolean> {
+export async function showsOwnWork(run: RunHistory, events: Event[], decoder: Decoder): Promise<boolean> {
   async function isOwn(event: Event) {
     const {
       activityTaskScheduledEventAttributes: activity,

@@ -46,7 +46,7 @@ export interface Round {
   /** It is one try, in a batch. */
   batched?: true;
   /** It has the tries that the batch before it left. */
-  isRest?: true;
+  followsBatch?: true;
   /** Absent: no end to them. */
   attempts?: number;
   /** The wait after its first attempt. */
@@ -129,8 +129,8 @@ export function nextAction(
     return entry?.error?.code === keyExpired.error!.code
       ? { type: 'escalate', lastError }
       : { type: 'conclude', ending: keyExpired };
-  const isRest = planned.type === 'attempt' && planned.round?.isRest;
-  if (isExhausted(journal, subject) && !isRest)
+  const followsBatch = planned.type === 'attempt' && planned.round?.followsBatch;
+  if (isExhausted(journal, subject) && !followsBatch)
     return isBound ? { type: 'escalate', lastError } : { type: 'end' };
   if (isHeld(journal) && isBound)
     return { type: 'escalate', lastError: 'held by an operator', onlyHeld: true };
@@ -186,7 +186,7 @@ export function afterRound(
   }
   if (interrupted || receipt.error?.code === CUT_OFF_BY_RESET) return { type: 'attempt' };
   const left = round.batched && !receipt.halt ? firstRound(journal, subject).attempts! - 1 : 0;
-  if (left > 0) return { type: 'attempt', round: { ...restOf(left, receipt, policy), isRest: true } };
+  if (left > 0) return { type: 'attempt', round: { ...restOf(left, receipt, policy), followsBatch: true } };
   if (isExhausted(journal, subject)) return { type: 'attempt' };
 
   if (round.local && !receipt.halt) {
@@ -224,12 +224,12 @@ function firstRound(journal: Journal, { ref, policy, maxAttempts }: Subject): Ro
 export function backoffOf({ attempts, poll, intervalMs }: Round, policy: StepPolicy, chance: number) {
   const jitter = (ms: number) => Math.max(1, Math.round((ms * (2 + 2 * chance)) / 3));
   const usualMs = maxIntervalMs(policy);
-  // Once a person has been called, a wait grows by a tenth of the time that has passed since.
-  const isLongOutage = attempts === undefined && !poll && intervalMs >= usualMs;
+  // Once a person has been called, waits grow more slowly, but beyond their usual limit.
+  const isLongOutage = attempts === undefined && !poll;
   return {
     maximumAttempts: attempts,
     initialInterval: jitter(intervalMs),
-    backoffCoefficient: isLongOutage ? 1.1 : 2,
+    backoffCoefficient: isLongOutage ? (intervalMs < usualMs ? 1.5 : 1.1) : 2,
     maximumInterval: jitter(isLongOutage ? Math.max(usualMs, MAX_OUTAGE_INTERVAL_MS) : usualMs),
   };
 }

@@ -68,7 +68,6 @@ export function apply(journal: Journal, fact: Fact): void {
   if (journal.finished) return;
   switch (fact.type) {
     case 'started':
-      delete journal.outage;
       return change(journal, fact.ref, fact.at, (entry) => start(entry, fact));
     case 'attempted': {
       const entry = entryOf(journal, fact.ref);
@@ -94,11 +93,9 @@ export function apply(journal: Journal, fact: Fact): void {
       return;
     case 'ended':
       if (fact.receipt.deferredFor) return defer(journal, fact.receipt);
-      delete journal.outage;
       return change(journal, fact.receipt, fact.receipt.at, (entry) => end(entry, fact.receipt));
     case 'sent': {
       const { step, action, wave, items } = fact.batch;
-      delete journal.outage;
       for (const { item, input } of items)
         change(journal, { step, item, action }, fact.at, (entry) => {
           start(entry, { at: fact.at, input: action === 'do' ? input : undefined });
@@ -165,7 +162,9 @@ export function refsOf(fact: Fact): StepRef[] | undefined {
 /** Changes an entry, made if need be. The first verdict stands. */
 function change(journal: Journal, ref: StepRef, at: string, edit: (entry: Entry) => void) {
   const role = ref.action === 'undo' || journal.committed ? 'owed' : undefined;
-  const entry = (journal.entries[entryId(ref)] ??= {
+  const id = entryId(ref);
+  if (journal.outage?.deferred === id) delete journal.outage;
+  const entry = (journal.entries[id] ??= {
     ...refOf(ref),
     outcome: 'unknown',
     at,
@@ -183,7 +182,7 @@ function change(journal: Journal, ref: StepRef, at: string, edit: (entry: Entry)
   if (verdict) {
     delete entry.open;
     delete entry.failing;
-    delete journal.delivered?.[entryId(ref)];
+    delete journal.delivered?.[id];
   }
   if (verdict === 'done' && entry.role === 'pivot') journal.committed = true;
 }
@@ -191,7 +190,8 @@ function change(journal: Journal, ref: StepRef, at: string, edit: (entry: Entry)
 /** Only a step's very first try is ever deferred, so the step has not begun and there is nothing to undo. */
 function defer(journal: Journal, receipt: Receipt) {
   delete journal.entries[entryId(receipt)];
-  if (!journal.reason) journal.outage ??= { step: receipt.deferredFor!, since: receipt.at };
+  if (!journal.reason)
+    journal.outage ??= { step: receipt.deferredFor!, since: receipt.at, deferred: entryId(receipt) };
 }
 
 type Start = Omit<Extract<Fact, { type: 'started' }>, 'type' | 'ref'>;

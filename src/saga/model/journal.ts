@@ -41,10 +41,10 @@ export interface Journal {
   sagaStartedAt?: string;
   /** The first run's arguments, packed. Set only if a later run was given others. */
   firstArgs?: unknown[];
-  /** The run cannot read what earlier runs did, and so cannot move. */
+  /** The run cannot move: it cannot read what earlier runs did, or its history is full. */
   blocked?: { since: string; lastError: string };
-  /** The saga waits before its first effect, because this step gives other sagas no answer. */
-  outage?: { step: string; since: string };
+  /** The saga waits before its first effect, the entry `deferred`, because `step` gives other sagas no answer. */
+  outage?: { step: string; since: string; deferred: string };
   /** Its steps are done, and it waits for its cancel window to end. Only the run itself knows this. */
   inWindow?: boolean;
   /** A run grew too long and passed the saga on, so the flow has been run more than once. */

@@ -97,3 +97,6 @@ export function mistakeIn(given: Numbers): string | undefined {
   if (![undefined, 'reverse', 'strict'].includes(policy.undoOrder))
     return `undoOrder must be reverse or strict, not ${policy.undoOrder}`;
 }
+
+/** A try gets this much more than its `timeoutMs`, since an activity that times its own call out can say why. */
+export const GRACE_MS = 1000;

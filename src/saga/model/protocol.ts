@@ -62,7 +62,7 @@ export const CUT_OFF_BY_RESET = 'ResetWorkflow';
 /** The failure type with which the plugin turns down a try that would start after its `notAfter`. */
 export const TOO_LATE = 'TooLateToTry';
 
-/** Temporal takes 2,000 updates and 51,200 events a run. Retries and news stop short, so that a resolve fits. */
+/** Temporal takes 51,200 events a run. News for a pending step stops short, so that a resolve fits. */
 export const MAX_EVENTS_FOR_REPEATS = 10_000;
 
 export const updates = { cancel: 'cancel', retry: 'retry', hold: 'hold', resolve: 'resolve' };
@@ -161,7 +161,8 @@ export interface Recalled {
 }
 
 /** What a run needs to know before it passes its saga on to a new one. */
-export interface Rollover {
+export interface RunSummary {
+  eventCount: number;
   /** The workflow's arguments, each packed. */
   args: unknown[];
   /** The workflow has done something besides its steps, which a new run would do again or not know of. */
@@ -177,7 +178,7 @@ export interface Outage extends Needs {
 /** The activities that `sagaPlugin` adds to a worker. */
 export interface LibraryActivities {
   sagaRecall(from?: number): Promise<Recalled>;
-  sagaPrepareRollover(): Promise<Rollover>;
+  sagaSummarizeRun(): Promise<RunSummary>;
   sagaRemember<T>(value: T): Promise<T>;
   sagaDeliver(event: SagaEvent, eventId?: string): Promise<void>;
   sagaAlertStopped(): Promise<void>;

@@ -49,7 +49,17 @@ export function stateOf(journal: Journal): SagaState {
 }
 
 const outageOf = ({ outage }: Journal): WaitingItem[] =>
-  outage ? [{ ...outage, action: 'do', kind: 'outage', detail: 'its provider to answer again' }] : [];
+  outage
+    ? [
+        {
+          step: outage.step,
+          since: outage.since,
+          action: 'do',
+          kind: 'outage',
+          detail: 'its provider to answer again',
+        },
+      ]
+    : [];
 
 /** The state of a saga whose run cannot move. */
 export function withWorkflowOpen(state: SagaState, trouble: { since: string; lastError: string }): SagaState {
@@ -63,7 +73,7 @@ export function attentionOf(journal: Journal): Attention | undefined {
   if (open.length === 0 && !journal.blocked) return undefined;
   const first = open.find((entry) => !entry.open!.onlyHeld);
   const cause = journal.blocked
-    ? ({ step: 'workflow', action: 'undo', code: 'takeover_failed' } as const)
+    ? ({ step: 'workflow', action: 'undo', code: codeIn(journal.blocked.lastError) } as const)
     : first && { step: first.step, action: first.action, code: codeIn(first.open!.lastError) };
   return { cause, held: isHeld(journal) || undefined };
 }

@@ -3,7 +3,7 @@ import { Context } from '@temporalio/activity';
 import type { LibraryActivities, SagaEvent } from '../model/protocol.js';
 import type { BreakerOf } from './breaker.js';
 import * as family from './family.js';
-import { prepareRollover, recall } from './recall.js';
+import { recall, summarizeRun } from './recall.js';
 import { Watchdog } from './watchdog.js';
 
 export interface EventOptions {
@@ -27,8 +27,7 @@ export function libraryActivities(
       return { ...(await recall(client, info.workflowExecution!, from)), outcomeEvents };
     },
 
-    sagaPrepareRollover: () =>
-      prepareRollover(Context.current().client, Context.current().info.workflowExecution!),
+    sagaSummarizeRun: () => summarizeRun(Context.current().client, Context.current().info.workflowExecution!),
 
     async sagaAlertStopped() {
       const { client, info, log } = Context.current();

@@ -2,6 +2,7 @@ import { setTimeout } from 'node:timers/promises';
 import type { Context } from '@temporalio/activity';
 import type { Answer, Answers, Batch, BatchItem } from '../model/batch.js';
 import type { SentCall } from '../model/call.js';
+import { GRACE_MS } from '../model/policy.js';
 import { signals } from '../model/protocol.js';
 import { unknownBecause } from '../model/receipt.js';
 import { unpack } from '../model/values.js';
@@ -11,8 +12,6 @@ import { report } from './reports.js';
 import { tryOnce } from './try.js';
 
 const FIRST_REPORT_MS = 500;
-/** An activity that times its own call out can say why, so it gets the first chance. */
-const GRACE_MS = 1000;
 /** With one more result of 256 kB, a payload stays under Temporal's limit of 2 MiB. */
 const MAX_ANSWERS_BYTES = 1_000_000;
 
@@ -30,7 +29,7 @@ export async function runBatch(
 ): Promise<Answers> {
   const { step, action, timeoutMs = 0 } = shared;
   const stamped = (answers: Answer[]) => ({ step, action, at: new Date().toISOString(), answers });
-  const deferredFor = breaker?.deferralOf({ ...shared, key: items[0]!.key });
+  const deferredFor = breaker?.deferralOf(context, { ...shared, key: items[0]!.key });
   if (deferredFor !== undefined)
     return stamped(items.map(({ item }) => ({ item, outcome: 'unknown', deferredFor })));
 

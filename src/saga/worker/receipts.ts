@@ -1,3 +1,4 @@
+import { setTimeout } from 'node:timers/promises';
 import { isDeepStrictEqual } from 'node:util';
 import { CompleteAsyncError, type Context } from '@temporalio/activity';
 import { ApplicationFailure } from '@temporalio/common';
@@ -12,6 +13,9 @@ import type { Breaker, BreakerOf } from './breaker.js';
 import { calls } from './current-step.js';
 import { reportHandOff, reportIfFailing, reportIfStillFailing } from './reports.js';
 import { isSilence, tryOnce } from './try.js';
+
+/** The receipt must reach Temporal before the try times out, whatever becomes of a signal. */
+const REPORT_MS = 300;
 
 /** Turns whatever a step's activity returns or throws into a receipt. */
 export const writeReceipts =
@@ -51,10 +55,11 @@ async function answer(
     attempts,
     ...ending,
   });
-  const deferredFor = attempt === 1 ? breaker?.deferralOf(sent) : undefined;
+  const deferredFor = breaker?.deferralOf(context, sent);
   if (deferredFor !== undefined) return receiptOf({ outcome: 'unknown', deferredFor }, 0);
 
-  await reportIfStillFailing(context, sent);
+  // Not awaited: a slow server must not put the call off until after its try has timed out.
+  void reportIfStillFailing(context, sent);
   const { ending, ms, thrown } = await tryOnce(context, sent, { breaker, mayHandOff: !isLocal }, (call) => {
     calls.set(context, call);
     return activity([...args.slice(0, -1), ...(sent.positional ? [] : [call])]);
@@ -67,7 +72,8 @@ async function answer(
     sent.poll ? Number(!!ending.error && ending.outcome === 'unknown') : attempt,
   );
   if (ending.outcome === 'done') return receipt;
-  if (isSilence(ending)) await reportIfFailing(context, sent, ms, ending.retryAfterMs);
+  if (isSilence(ending))
+    await Promise.race([reportIfFailing(context, sent, ms, ending.retryAfterMs), setTimeout(REPORT_MS)]);
 
   // The SDK logs a warning for each failure that is not benign, and an outage has had its one line.
   const isExpected = ending.pending || ending.outcome === 'refused' || breaker?.isDown(sent);

@@ -5,6 +5,7 @@ import { endingOfError, endingOfResult, unknownBecause, type Ending } from '../m
 import { unpack } from '../model/values.js';
 import type { Breaker } from './breaker.js';
 import { measure } from './measure.js';
+import { withinBudget } from './result-budget.js';
 
 /** Like a local attempt that was too slow, it is repeated as a regular activity and does not count. */
 const cannotHandOff = unknownBecause('timeout', 'this try could not be completed from outside');
@@ -28,7 +29,11 @@ export async function tryOnce(
   let thrown: unknown;
   try {
     const call = opened(converter, sent);
-    ending = endingOfResult(converter, await activity(call), (call as Undo).outcome);
+    ending = withinBudget(
+      context,
+      call,
+      endingOfResult(converter, await activity(call), (call as Undo).outcome),
+    );
   } catch (error) {
     const isHandOff = error instanceof CompleteAsyncError;
     const isCancel = context.cancellationDetails?.cancelRequested && error instanceof CancelledFailure;

@@ -25,7 +25,6 @@ export class ActivityTask extends Task {
   private interrupted = false;
   /** There was news from outside during the round, so a `Pending` at its end may be stale already. */
   private hasNews = false;
-  private isDeferred = false;
   /** The round that is running, or that it waits to begin. */
   private planned?: Round;
   /** Set while a round of regular attempts runs. */
@@ -46,21 +45,21 @@ export class ActivityTask extends Task {
   }
 
   override get endsByDeadline() {
-    const { heartbeatTimeoutMs, taskQueue, policy, call } = this.job;
     const { local, poll, endsAt } = this.planned ?? {};
-    // A cancel reaches a try that heartbeats, so that one is cut short at the deadline.
-    const isShort = !heartbeatTimeoutMs && !taskQueue && policy.timeoutMs <= MAX_OVERRUN_MS;
     const isWell = !poll && !this.entry?.failing && !this.isHandedOff;
     // The deadline waits for a pivot in any case.
-    return this.phase === 'calling' && (!!local || !!call.pivot || (!!endsAt && isShort && isWell));
+    return (
+      this.phase === 'calling' && (!!local || !!this.job.call.pivot || (!!endsAt && this.isShort && isWell))
+    );
   }
 
   override get isCallingLocally() {
     return this.phase === 'calling' && !!this.planned?.local;
   }
 
-  override get mayBePassedOn() {
-    return super.mayBePassedOn && !this.hasLimitedRest;
+  override get needsThisRun() {
+    const isLong = this.isHandedOff || this.job.heartbeatTimeoutMs !== undefined || !!this.entry?.failing;
+    return this.isSpared && (isLong || !!this.planned?.followsBatch);
   }
 
   override interrupt(lastError?: Cause) {
@@ -73,10 +72,7 @@ export class ActivityTask extends Task {
   }
 
   override retryNow() {
-    // To cut a limited round short would use up its attempts, and a long one would lose its progress.
-    const isLong = this.isHandedOff || (this.job.heartbeatTimeoutMs !== undefined && !this.entry?.open);
-    const isSpared = (isLong || isLimited(this.journal, this.job)) && !isPending(this.entry);
-    if (this.phase !== 'calling' || !isSpared) this.interrupt();
+    if (!this.isSpared) this.interrupt();
   }
 
   override askAgain() {
@@ -93,8 +89,6 @@ export class ActivityTask extends Task {
     const { coordinator, gate, capacity } = this.parts;
     for (let plan = this.adopt(this.firstPlan); plan.type !== 'end'; this.adopt(plan)) {
       if (plan.type === 'escalate') await condition(() => this.interrupted);
-      else if (plan.type === 'begin' && this.isDeferred)
-        await condition(() => this.interrupted || !gate.isClosed);
       else if (plan.type === 'attempt' && plan.round?.waitMs) await this.backOff(plan.round.waitMs);
       await coordinator.checkpoint();
       if (this.resolution && !verdictOf(this.entry)) this.settleByHand(this.resolution);
@@ -111,7 +105,9 @@ export class ActivityTask extends Task {
       if (action.type === 'attempt' && !this.hasTurn()) {
         // A retry lifts a hold for all compensations at once, and they must still run in order.
         await condition(() => this.interrupted || this.hasTurn());
-      } else if (action.type === 'attempt' && !this.hasLimitedRest && !capacity.admit(this.weight)) {
+      } else if (action.type === 'attempt' && gate.holds(this.ref)) {
+        await condition(() => this.interrupted || !gate.holds(this.ref));
+      } else if (action.type === 'attempt' && !capacity.admit(this.weight)) {
         plan = { ...action, round: { ...action.round, waitMs: undefined } };
         await condition(() => this.interrupted || capacity.isOpen);
       } else if (action.type === 'attempt') {
@@ -119,7 +115,6 @@ export class ActivityTask extends Task {
         const round = (this.planned = this.withEnd(action.round));
         const end = await this.attempt(round);
         if (end) gate.note(end.receipt);
-        this.isDeferred = !!end?.receipt.deferredFor;
         const interrupted = this.interrupted || (this.hasNews && isPending(this.entry));
         plan = end ? afterRound(journal, job, { ...end, round, interrupted }) : { type: 'attempt' };
       } else if (action.type === 'conclude') {
@@ -146,17 +141,25 @@ export class ActivityTask extends Task {
   }
 
   private withEnd(round: Round): Round {
-    const isFree = round.local || this.job.call.pivot || mustSettle(this.journal, this.ref);
+    const isFree = !this.isShort || round.local || this.job.call.pivot || mustSettle(this.journal, this.ref);
     const endsAt = Math.min(this.limitAt, (!isFree && this.parts.deadline.untimedAt) || Infinity);
     return Number.isFinite(endsAt) ? { ...round, endsAt } : round;
   }
 
-  /** A new run would take its declared tries for used up. */
-  private get hasLimitedRest() {
-    return !!this.planned?.isRest && isLimited(this.journal, this.job);
+  /** To cut a limited round short would use up its attempts, and a long one would lose its progress. */
+  private get isSpared() {
+    const isLong = this.isHandedOff || (this.job.heartbeatTimeoutMs !== undefined && !this.entry?.open);
+    const isInRound = this.phase === 'calling' || !!this.planned?.followsBatch;
+    return isInRound && (isLong || isLimited(this.journal, this.job)) && !isPending(this.entry);
   }
 
-  private get weight() {
+  /** Whether a try may simply run out after the deadline. A cancel reaches one that heartbeats. */
+  private get isShort() {
+    const { heartbeatTimeoutMs, taskQueue, policy } = this.job;
+    return !heartbeatTimeoutMs && !taskQueue && policy.timeoutMs <= MAX_OVERRUN_MS;
+  }
+
+  protected get weight() {
     const { input, call, ownArgs } = this.job;
     return weightOf(input, call) * (ownArgs ? 2 : 1);
   }

@@ -4,13 +4,16 @@ import { asAnswers, type Answers, type Batch, type BatchItem } from '../model/ba
 import { keyOf } from '../model/call.js';
 import type { Compensated } from '../model/direction.js';
 import { entryOf } from '../model/journal.js';
+import { GRACE_MS } from '../model/policy.js';
 import { pack } from '../model/values.js';
 import type { Job } from './jobs.js';
 import { now } from './recorder.js';
 import { endingOf } from './round.js';
 import { payloadConverter } from './sandbox.js';
-import { GRACE_MS } from './schedule.js';
 import type { TaskParts } from './task.js';
+
+/** The worker times each call out by itself, and then needs a moment to say so. */
+const REPLY_MS = 2000;
 
 /** Whether a step's calls, or its undos, can share an activity. The undo's own policy may not allow it. */
 export const isBatchable = ({ ref, call, taskQueue, heartbeatTimeoutMs, keyLifetimeMs }: Job) =>
@@ -44,13 +47,13 @@ export function itemOf(
   }
 }
 
-/** Runs one try of each item, and records it. Those that had no answer from the worker get one here. */
+/** Runs one try of each item, and records it. It returns the worker's answers, and its own for any that are missing. */
 export async function sendBatch(
   { recorder, gate }: TaskParts,
   job: Job,
   items: BatchItem[],
   wave?: number,
-): Promise<Answers> {
+): Promise<Answers[]> {
   const { step, action, sagaId, timeoutMs } = job.call;
   const batch: Batch = {
     ...{ step, action, sagaId, timeoutMs, wave, items },
@@ -62,28 +65,26 @@ export async function sendBatch(
   recorder.observe({ type: 'sent', batch, at: now() });
   const activities = proxyActivities({
     summary: `${job.summary}, ${items.length} calls`,
-    // The worker times each call out by itself, and then needs a moment to say so.
-    startToCloseTimeout: job.policy.timeoutMs + 3 * GRACE_MS,
+    startToCloseTimeout: job.policy.timeoutMs + GRACE_MS + REPLY_MS,
     cancellationType: 'WAIT_CANCELLATION_COMPLETED',
     retry: { maximumAttempts: 1 },
   });
 
-  let failure: unknown = new Error('a worker without sagaPlugin took the batch');
+  let answered: Answers | undefined;
+  let failure: unknown;
   try {
-    const answers = asAnswers(await activities[job.activity]!(batch));
-    if (answers) return (recorder.observe({ type: 'answered', answers }), answers);
+    answered = asAnswers(await activities[job.activity]!(batch));
   } catch (error) {
     if (!(error instanceof TemporalFailure)) throw error;
     failure = error instanceof ActivityFailure ? error.cause : error;
   }
-  const { error } = endingOf(job, failure) ?? {};
+  if (answered) recorder.observe({ type: 'answered', answers: answered });
   const lost = items.filter(({ item }) => entryOf(recorder.journal, { step, item, action })?.inBatch);
-  const answers: Answers = {
-    step,
-    action,
-    at: now(),
-    answers: lost.map(({ item }) => ({ item, outcome: 'unknown', error })),
-  };
-  recorder.record({ type: 'answered', answers });
-  return answers;
+  if (answered && lost.length === 0) return [answered];
+
+  const { error } = endingOf(job, failure ?? new Error('the worker sent no answer for it')) ?? {};
+  const answers = lost.map(({ item }) => ({ item, outcome: 'unknown' as const, error }));
+  const missing = { step, action, at: now(), answers };
+  recorder.record({ type: 'answered', answers: missing });
+  return answered ? [answered, missing] : [missing];
 }

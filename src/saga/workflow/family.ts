@@ -8,16 +8,18 @@ import { entriesOf, verdictOf } from '../model/journal.js';
 import { FOREVER_MS } from '../model/policy.js';
 import { attributes, memoFields, PARENT, signals, type Delivery, type StartMemo } from '../model/protocol.js';
 import { ActivityTask } from './activity-task.js';
-import { unpacked, type Job } from './jobs.js';
+import { unpacked, weightOf, type Job } from './jobs.js';
 import type { Parts } from './parts.js';
 
 /** Starts the child in the workflow task that schedules the first round, so the journal knows of every child. */
 export class ChildTask extends ActivityTask {
   private starting?: Promise<unknown>;
   private readonly start: () => Promise<unknown>;
+  private readonly inputWeight: number;
 
   constructor(parts: Omit<Parts, 'recall'>, job: Job) {
     super(parts, { ...job, input: undefined });
+    this.inputWeight = weightOf(job.input);
     this.start = () => startChildSaga(parts, job);
   }
 
@@ -25,6 +27,11 @@ export class ChildTask extends ActivityTask {
     await super.run();
     // The undo must find the child.
     await this.starting;
+  }
+
+  protected override get weight() {
+    // The start of a child has a memo and search attributes too.
+    return super.weight + (this.starting ? 0 : this.inputWeight + 500);
   }
 
   protected override attempt(round: Round) {

@@ -42,7 +42,11 @@ export async function goForward<S extends Steps, T>(
     }
   });
   // The flow may be waiting for something of its own, so an abort does not wait for the flow.
-  const value = await Promise.race([ended, condition(() => isFlowOver(journal)).then(() => undefined)]);
+  let isRunning = true;
+  const aborted = condition(() => isRunning && isFlowOver(journal));
+  const value = await Promise.race([ended, aborted.then(() => undefined)]);
+  // A condition that comes true costs the worker another entry into the sandbox.
+  isRunning = false;
   scope.cancel();
   return value;
 }
@@ -55,9 +59,10 @@ function watchDeadline({ rules, recorder, coordinator, deadline }: Needed, leftM
     );
   if (rules.version < 2 || leftMs <= MAX_OVERRUN_MS) return setTimer(leftMs);
   const at = (deadline.at = Date.now() + leftMs);
-  const isOver = () => hasDirection(recorder.journal);
-  void nextTurn(() => isOver() || !coordinator.tasks.some((task) => task.endsByDeadline)).then(() => {
-    if (isOver()) return;
+  const isNeeded = () =>
+    !hasDirection(recorder.journal) && !coordinator.tasks.some((task) => task.endsByDeadline);
+  void nextTurn(isNeeded).then(() => {
+    if (hasDirection(recorder.journal)) return;
     deadline.hasTimer = true;
     setTimer(Math.max(1, at - Date.now()));
   });

@@ -32,31 +32,36 @@ export class Gate {
     private readonly journal: Journal,
   ) {}
 
-  get isClosed() {
-    return this.state === 'closed';
+  /** Whether a call must wait for the gate to open. */
+  holds(ref: StepRef) {
+    return this.state === 'closed' && this.hasEffect(ref);
   }
 
   /** What goes with a call, if it is the saga's first effect or is made together with that. */
   needsFor(ref: StepRef): Needs | undefined {
     const { rules, journal } = this;
-    if (this.state === 'passed' || rules.version < 2 || ref.action === 'undo') return undefined;
-    const hasEffect = ({ step }: StepRef) => withEffects.includes(rules.step(step).kind);
-    if (!hasEffect(ref)) return undefined;
+    if (this.state === 'passed' || rules.version < 2 || !this.hasEffect(ref)) return undefined;
     const { kind, options } = rules.step(ref.step);
     const { historyLength } = workflowInfo();
-    this.firstCallAt ??= entriesOf(journal).some(hasEffect) ? -1 : historyLength;
+    this.firstCallAt ??= entriesOf(journal).some((entry) => this.hasEffect(entry)) ? -1 : historyLength;
     // Only the plugin can hold a call back, and another task queue's worker may not have it.
     const mayWait = kind !== 'child' && !options.taskQueue && ref.step in rules.steps;
     return mayWait && this.firstCallAt === historyLength && !entryOf(journal, ref) ? this.needs : undefined;
   }
 
   /** Learns from a call's receipt whether it was held back. */
-  note({ step, deferredFor, at }: Receipt) {
-    if (this.state !== 'unknown' || !withEffects.includes(this.rules.step(step).kind)) return;
-    this.state = deferredFor ? 'closed' : 'passed';
-    if (!deferredFor) return;
-    const pass = () => (this.state = 'passed');
+  note(receipt: Receipt) {
+    const { deferredFor, at } = receipt;
+    const pass = () => void (this.state = 'passed');
+    // Of two first calls, one may have gone to a worker that knows of no outage. To wait is then no use.
+    if (!deferredFor) return this.hasEffect(receipt) ? pass() : undefined;
+    if (this.state !== 'unknown') return;
+    this.state = 'closed';
     void shielded(() => sagaAwaitRecovery({ ...this.needs, step: deferredFor, since: at })).then(pass, pass);
+  }
+
+  private hasEffect({ step, action }: StepRef) {
+    return action === 'do' && withEffects.includes(this.rules.step(step).kind);
   }
 
   private get needs(): Needs {

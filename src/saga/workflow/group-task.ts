@@ -90,7 +90,7 @@ export class GroupTask<Member extends Compensated> extends Task {
   /** Those that wait for a slot give way like the calls that hold the slots. */
   override get letsNextStart() {
     const isStalled = this.queued === 0 || this.room <= 0;
-    return isStalled && this.flights.size === 0 && allLetStart([...this.singles]);
+    return isStalled && this.flights.size === 0 && this.singlesLetStart();
   }
 
   override covers({ step, item }: StepRef) {
@@ -124,6 +124,11 @@ export class GroupTask<Member extends Compensated> extends Task {
     }
   }
 
+  private singlesLetStart() {
+    for (const task of this.singles) if (!task.letsNextStart) return false;
+    return true;
+  }
+
   private get queued() {
     return this.queue.length - this.started;
   }
@@ -138,7 +143,9 @@ export class GroupTask<Member extends Compensated> extends Task {
     const { capacity, gate } = this.parts;
     // While a batch is about to free more slots, it is not worth sending a small one.
     const wanted = this.flights.size > 0 ? Math.min(this.batchSize, this.queued) : 1;
-    return this.room >= wanted && capacity.isOpen && !gate.isClosed && allLetStart(this.group.ahead ?? []);
+    return (
+      this.room >= wanted && capacity.isOpen && !gate.holds(this.ref) && allLetStart(this.group.ahead ?? [])
+    );
   }
 
   private take(count: number) {
@@ -176,13 +183,11 @@ export class GroupTask<Member extends Compensated> extends Task {
     };
     this.flights.add(flight);
     this.parts.coordinator.slots.take(this.ref, members.length);
-    this.land(
-      flight,
-      await flight.scope.run(() => sendBatch(this.parts, this.shared, items, this.group.wave)),
-    );
-    // An earlier run has settled these, or the worker took a lost signal for sent.
-    const answers = [...flight.members.keys()].map((item) => ({ item, outcome: 'unknown' as const }));
-    this.land(flight, { ...this.ref, at: new Date().toISOString(), answers });
+    const send = () => sendBatch(this.parts, this.shared, items, this.group.wave);
+    for (const answers of await flight.scope.run(send)) this.land(flight, answers);
+    // After a reset, an earlier run may turn out to have tried these.
+    this.parts.coordinator.slots.free(this.ref, flight.members.size);
+    for (const member of flight.members.values()) this.startAlone(member, (job) => this.group.taskOf(job));
     this.flights.delete(flight);
   }
 

@@ -8,6 +8,7 @@ import { Express } from './express.js';
 import { Gate } from './gate.js';
 import { Recall } from './recall.js';
 import { Recorder } from './recorder.js';
+import { Rollover } from './rollover.js';
 import { Rules, type SagaOptions } from './rules.js';
 import type { Steps } from './steps.js';
 
@@ -38,7 +39,7 @@ export function assemble(steps: Steps, options?: SagaOptions, start?: StartMemo)
     recall,
     coordinator,
     deadline,
-    capacity: new Capacity({ rules, recorder, coordinator, events }),
+    capacity: new Capacity(rules, new Rollover({ recorder, coordinator, events })),
     express: new Express(steps, start),
     gate: new Gate(rules, recorder.journal),
   };

@@ -85,7 +85,7 @@ export class Recorder {
     if (this.rules.version < 2 || journal.committed === committed) return this.updateAttributes();
     // Most sagas finish in the turn in which they commit, and one upsert then says both.
     this.isCommitUnwritten = true;
-    void nextTurn().then(() => this.flush());
+    void nextTurn(() => this.isCommitUnwritten).then(() => this.flush());
   }
 
   /** True if the fact is only about entries that no list shows. */

@@ -54,8 +54,9 @@ export async function runSaga<S extends Steps, T>(
   handleSignals(parts);
   CancellationScope.current().cancelRequested.catch(() => coordinator.abort(cancelRequested));
 
-  const ended = shielded(async () => {
-    recorder.updateAttributes();
+  return shielded(async () => {
+    // A run that continues another has its attributes, and knows less than they say until it has recalled.
+    if (rules.version < 2 || !workflowInfo().continuedFromExecutionRunId) recorder.updateAttributes();
     await coordinator.checkpoint();
     validate(rules, journal);
     void coordinator.watchForResets();
@@ -77,11 +78,10 @@ export async function runSaga<S extends Steps, T>(
       .createCounter('saga_outcomes', undefined, 'Sagas that ended')
       .add(1, { status: state.status });
     return { ...fitted(state), value };
+  }).catch((error: unknown) => {
+    recorder.flush();
+    throw error;
   });
-  // The race takes a turn of the microtask queue, which a run of version 1 has not taken.
-  return rules.version < 2 && start
-    ? ended
-    : Promise.race([ended, parts.capacity.rolledOver]).finally(() => recorder.flush());
 }
 
 function fitted(state: SagaState): SagaResult<never, never> {

@@ -3,11 +3,10 @@ import { patched, proxyActivities, proxyLocalActivities, uuid4, workflowInfo } f
 import { backoffOf, type Round } from '../model/attempts.js';
 import { activityIdOf, type SentCall } from '../model/call.js';
 import { NEEDS_PERSON, PENDING, REFUSAL } from '../model/errors.js';
+import { GRACE_MS } from '../model/policy.js';
 import { unpacked, type Job } from './jobs.js';
 
 const LOCAL_TIMEOUT_MS = 1000;
-// An activity that times its own call out can say why, so it gets the first chance.
-export const GRACE_MS = 1000;
 
 export interface Invocation {
   args: unknown[];

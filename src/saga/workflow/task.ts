@@ -59,9 +59,9 @@ export abstract class Task {
     return false;
   }
 
-  /** Whether a new run could take it up without losing a call or a try. */
-  get mayBePassedOn() {
-    return this.phase !== 'calling';
+  /** Whether it may go on for long, and would lose its progress or its tries in a new run. */
+  get needsThisRun() {
+    return false;
   }
 
   get isBeingResolved() {

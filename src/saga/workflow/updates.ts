@@ -2,7 +2,6 @@ import { ApplicationFailure, defineUpdate, setHandler, workflowInfo } from '@tem
 import { mustSettle } from '../model/attempts.js';
 import { hasDirection } from '../model/direction.js';
 import { entryId, isHeld } from '../model/journal.js';
-import { EVENTS_OF_A_CALL } from '../model/limits.js';
 import {
   conflict,
   invalid,
@@ -12,7 +11,6 @@ import {
   rejectSignature,
 } from '../model/operators.js';
 import {
-  MAX_EVENTS_FOR_REPEATS,
   rejections,
   updates,
   type CancelAnswer,
@@ -28,6 +26,9 @@ import { now } from './recorder.js';
 import { payloadConverter } from './sandbox.js';
 import { until } from './scopes.js';
 import { ApprovalTask, WaitTask } from './wait-tasks.js';
+
+/** Temporal takes 2,000 updates and 51,200 events a run. Retries stop short, so that a resolve still fits. */
+const MAX_RETRIES = 800;
 
 const cancelUpdate = defineUpdate<CancelAnswer, [Signature?]>(updates.cancel);
 const retryUpdate = defineUpdate<void, [Control?]>(updates.retry);
@@ -89,6 +90,7 @@ export function handleUpdates(parts: Needed) {
 
 function handleRetryAndHold({ rules, recorder, coordinator, recall }: Needed, admit: Admit) {
   const { journal } = recorder;
+  let retries = 0;
   /** The tasks that a retry or a hold acts on. The others end by themselves. */
   const controlled = () => coordinator.tasks.filter(({ ref }) => mustSettle(journal, ref));
   const checkNotHeld = (request?: Control) =>
@@ -118,6 +120,7 @@ function handleRetryAndHold({ rules, recorder, coordinator, recall }: Needed, ad
     // The checkpoint may have changed what the validator saw.
     reject(rejectOutdated(journal, request ?? {}));
     record('retry', request);
+    retries++;
     for (const task of controlled()) task.retryNow();
   }
 
@@ -146,8 +149,7 @@ function handleRetryAndHold({ rules, recorder, coordinator, recall }: Needed, ad
         checkNotHeld(request);
         const tooOften =
           'This run was retried too often. Terminate it, then retry: a new run takes over its log';
-        const most = MAX_EVENTS_FOR_REPEATS + EVENTS_OF_A_CALL * (coordinator.slots.taken - 1);
-        reject(workflowInfo().historyLength > most && conflict(tooOften));
+        reject(retries >= MAX_RETRIES && conflict(tooOften));
       }),
   });
   setHandler(holdUpdate, hold, {

@@ -39,6 +39,14 @@ export const many = ({
     return count <= 10 ? results : results.length;
   });
 
+/** A workflow that catches whatever its saga throws. */
+export const guarded = (options) => many(options).catch(() => 'caught');
+
+export const withChildren = (padding) =>
+  runSaga({ kid: step.child('three') }, ({ kid }) =>
+    Promise.all(range(0, 10).map((item) => kid('x'.repeat(padding), { item }))),
+  );
+
 export const disks = () =>
   runSaga(
     {
