@@ -41,7 +41,8 @@ export class WaitingLine {
   /** They leave evenly, at the rate at which they came, and all within two minutes. */
   beginDrain() {
     const waitedMs = Date.now() - (this.pick('oldest')?.[1].since ?? Date.now());
-    this.drainGapMs = Math.min(Math.min(waitedMs, MAX_DRAIN_MS) / (this.waiters.size || 1), MAX_DRAIN_GAP_MS);
+    const gapMs = Math.min(waitedMs, MAX_DRAIN_MS) / (this.waiters.size || 1);
+    this.drainGapMs = Math.min(gapMs, MAX_DRAIN_GAP_MS * this.workers);
   }
 
   private takeProbe() {
@@ -65,7 +66,8 @@ export class WaitingLine {
     // The newest saga has the most time before its deadline, which a probe may need.
     const which = isDown ? 'newest' : 'oldest';
     if (this.pick(which) && (!isDown || this.takeProbe())) {
-      for (let next; (next = this.pick(which));) {
+      // Should the step go down again meanwhile, each saga that is released would join this line anew, for ever.
+      for (let next; isDown === !!this.circuit.downSince && (next = this.pick(which));) {
         this.waiters.delete(next[0]);
         if (await next[1].release(isDown)) break;
       }
