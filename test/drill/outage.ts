@@ -85,7 +85,13 @@ export async function outage(stage: Stage) {
       pickups,
       ({ id, answer }) => answer === 201 && books(id) === 'do/do/',
     ),
-    atMost('The slowest of those', Math.max(...pickups.map(({ ms }) => ms)) / 1000, 10, ' s'),
+    // A task that a killed worker had taken comes back only after ten seconds.
+    atMost(
+      'The slowest of those',
+      Math.max(...pickups.map(({ ms }) => ms)) / 1000,
+      options.restart ? 20 : 5,
+      ' s',
+    ),
     atMost('Longest time from the decision to undo to the refund', quantile(delays, 1), 30, ' s'),
     evenness('delivery', deliveryCalls, backAt),
     ...Object.entries(named).map(([by, at]) =>
