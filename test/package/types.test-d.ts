@@ -75,3 +75,24 @@ await flow.early();
 existing.read('createDisk');
 // @ts-expect-error The arguments are the wrong way round.
 existing.read('createDisk', { args: (name: string) => [10, name] });
+
+// A batched step is called as any other, one item at a time.
+export const batched = {
+  charge: step.undoable('charge', 'refund', { batch: 100 }),
+  notify: step.final('sendConfirmation', { batch: 100 }),
+  disk: existing.read('createDisk', { batch: 10, args: (name: string) => [name, 10] }),
+};
+declare const wide: Saga<typeof batched>;
+expectTypeOf(wide.charge).toEqualTypeOf<typeof saga.charge>();
+expectTypeOf(wide.disk).toEqualTypeOf<typeof flow.disk>();
+// @ts-expect-error It is a number of calls.
+step.undoable('charge', 'refund', { batch: true });
+// @ts-expect-error The undos travel as their step does.
+step.undoable('charge', 'refund', { undo: { batch: 100 } });
+
+// `needs` says yes or no of declared steps, and need not name them all.
+await runSaga(steps, async () => {}, { needs: { charge: true, points: false } });
+// @ts-expect-error There is no such step.
+await runSaga(steps, async () => {}, { needs: { chrage: true } });
+// @ts-expect-error It is no list.
+await runSaga(steps, async () => {}, { needs: ['charge'] });
