@@ -32,6 +32,7 @@ export async function withWorkers<T>(
   for (const name of runsSagas.keys()) if (name !== taskQueue) await assertUnserved(connection, name);
   workflowBundle ??= await bundleWorkflowCode({
     workflowsPath: workflowsPath!,
+    plugins: [sagaPlugin()],
     logger: new DefaultLogger('ERROR'),
   });
   const run = async ([first, ...others]: [string, boolean][]): Promise<T> => {
