@@ -46,7 +46,7 @@ describe('the waits between tries', () => {
 describe('marks', () => {
   test.each([
     ['that runs', [started('a')], ''],
-    ['that is held back', heldBack, '(waiting) (failing do b)'],
+    ['that is held back', heldBack, '(waiting) (outage do b)'],
     ['whose step fails', [started('a'), failing('a')], '(failing do a)'],
     ['whose step has answered at last', [started('a'), failing('a'), ended('a', 'done')], ''],
     ['that hears late of a failure', [started('a'), ended('a', 'done'), failing('a')], ''],
@@ -62,7 +62,7 @@ describe('marks', () => {
     [undefined, { waiting: false }],
     ['book: no_courier', { waiting: false, reason: 'book: no_courier' }],
     ['(cancel window)', { waiting: false }],
-    ['(waiting) (failing do b)', { waiting: true, failing: ref('b') }],
+    ['(waiting) (outage do b)', { waiting: true, heldBack: true, failing: ref('b') }],
     ['(failing undo a) deadline', { waiting: false, failing: ref('undo a'), reason: 'deadline' }],
   ])('are read from %s', (text, read) => expect(readMarks(text)).toEqual(read));
 });
@@ -72,6 +72,12 @@ describe('a step that was deferred', () => {
   test.each([
     ['has not begun, and its saga waits', heldBack, [], [outage]],
     ['waits once with a step beside it', [started('c'), ...heldBack, deferred('c', 'd')], [], [outage]],
+    [
+      'waits on when a read beside it ends',
+      [...heldBack, started('r'), ended('r', 'done')],
+      [{ step: 'r' }],
+      [outage],
+    ],
     ['waits no more once it starts', [...heldBack, started('a')], [{ step: 'a', outcome: 'running' }], []],
     ['leaves nothing to undo', [...heldBack, aborted], [], []],
     ['does not wait in a saga that is being undone', [started('a'), aborted, deferred('a', 'b')], [], []],

@@ -51,7 +51,7 @@ test('an outage takes three sagas of which one still moves, or one that is held 
   expect(outagesIn([retrying, stuck, stuck], true)).toEqual([
     { ...failing, retrying: 1, heldBack: 0, stuck: 2, atLeast: true },
   ]);
-  expect(outagesIn([{ ...retrying, waiting: true }], false)).toMatchObject([{ retrying: 0, heldBack: 1 }]);
+  expect(outagesIn([{ ...retrying, heldBack: true }], false)).toMatchObject([{ retrying: 0, heldBack: 1 }]);
 });
 
 test("a named operator's token signs the log, whatever the request says", async () => {

@@ -7,18 +7,21 @@ import { sagaPlugin } from '../worker/plugin.js';
 import { sdkVersion } from '../worker/preload.js';
 import type { AppDefinition } from './define.js';
 
-type Source = Pick<AppDefinition, 'workflowsPath' | 'dataConverter' | 'workerOptions' | 'prebuiltFolder'>;
+type Source = Pick<
+  AppDefinition,
+  'workflowsPath' | 'dataConverter' | 'workerOptions' | 'prebuiltFolder' | 'callStacks'
+>;
 
 /** Of the data converter, only its failure converter differs between settings, and that is in the bundle. */
 const prebuiltPath = ({ prebuiltFolder, dataConverter }: Source) =>
   prebuiltFolder &&
   join(prebuiltFolder, `workflow-bundle${dataConverter?.failureConverterPath ? '.encrypted' : ''}.js`);
 
-function build({ workflowsPath, dataConverter, workerOptions }: Source) {
+function build({ workflowsPath, dataConverter, workerOptions, callStacks }: Source) {
   return bundleWorkflowCode({
     ...workerOptions?.bundlerOptions,
     // As `Worker.create` does, since a worker's plugin may add to the bundle too.
-    plugins: [sagaPlugin(), ...(workerOptions?.plugins ?? [])],
+    plugins: [sagaPlugin({ callStacks }), ...(workerOptions?.plugins ?? [])],
     workflowsPath: resolve(workflowsPath),
     workflowInterceptorModules: workerOptions?.interceptors?.workflowModules,
     payloadConverterPath: dataConverter?.payloadConverterPath,

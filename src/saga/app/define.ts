@@ -18,6 +18,8 @@ export interface AppDefinition {
   workerOptions?: Partial<
     Omit<WorkerOptions, 'taskQueue' | 'connection' | 'workflowsPath' | 'workflowBundle' | 'dataConverter'>
   >;
+  /** See the option of `sagaPlugin`. */
+  callStacks?: boolean;
   /** A folder that `prebuild` has filled, which saves each worker's start the bundling. */
   prebuiltFolder?: string;
   /** Further routes of the API. `operatorsOnly` guards one with the API's tokens. */

@@ -40,7 +40,7 @@ export class Lookout {
 
   private async endedAmong(ids: string[]) {
     if (ids.length === 0) return [];
-    const query = `WorkflowId IN (${ids.map(quoted).join(', ')}) AND ${attributes.status.name} IN ('confirmed', 'cancelled') AND ExecutionStatus IN ('Running', 'Completed')`;
+    const query = `WorkflowId IN (${ids.map(quoted).join(', ')}) AND ${attributes.status.name} IN ('confirmed', 'cancelled') AND (ExecutionStatus = 'Running' OR ${attributes.unfinished.name} IS NULL)`;
     const { executions } = await listRows(this.client, query, IDS_IN_A_LOOK);
     return executions.map(({ execution }) => execution!.workflowId!);
   }

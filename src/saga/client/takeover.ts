@@ -36,6 +36,7 @@ export async function takeOver(client: Client, stopped: RunHistory, request?: Om
 /**
  * Temporal deletes a closed run after its retention, and the saga would vanish with its effects standing.
  * This starts a placeholder: an open run that holds the journal, and whose first task is put off for ever.
+ * False if the journal is too large for that.
  */
 export async function keepVisible(client: Client, run: RunHistory) {
   // Should Temporal wake it, nothing is called before a person has asked for a retry.
@@ -46,7 +47,7 @@ export async function keepVisible(client: Client, run: RunHistory) {
   const fits = (kept: Journal) => sizeOf(loadedDataConverter.payloadConverter, kept) <= MAX_JOURNAL_BYTES;
   const kept = fits(journal) ? journal : withoutValues(journal);
   // A placeholder with part of the journal would later undo only part of the saga.
-  if (!fits(kept)) return;
+  if (!fits(kept)) return false;
   const header = await decoderFor(client, run.sagaId).encode(kept);
   // Only an interceptor can set a header. A memo would be copied into every list.
   const workflows = new WorkflowClient({
@@ -61,7 +62,7 @@ export async function keepVisible(client: Client, run: RunHistory) {
   const shown = attributesOf({ ...journal, finished: false, blocked: { since: at, lastError: '' } }).filter(
     (pair): pair is SearchAttributePair => pair.value !== null,
   );
-  if (!(await isCurrent(client, run))) return;
+  if (!(await isCurrent(client, run))) return true;
   await startRun(
     workflows,
     run,
@@ -72,6 +73,7 @@ export async function keepVisible(client: Client, run: RunHistory) {
       typedSearchAttributes: [...options.typedSearchAttributes, ...shown],
     },
   );
+  return true;
 }
 
 /** Temporal would start a successor also after a later run that has closed, and what that did would be lost. */

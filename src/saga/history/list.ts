@@ -44,6 +44,8 @@ export interface SagaSummary extends Attention {
   waiting: boolean;
   /** The step or undo that gives it no answer, or for which it waits before its first effect. */
   failing?: Omit<StepRef, 'item'>;
+  /** It waits for that step before its first effect. */
+  heldBack?: true;
 }
 
 export interface Page {
@@ -187,7 +189,7 @@ function summaryOf(row: Row): SagaSummary {
   const stalled = !finished && running && !!attribute(STALLED);
   const stopped =
     stalled || (!finished && !running && row.status !== Execution.WORKFLOW_EXECUTION_STATUS_COMPLETED);
-  const { reason, waiting, failing } = readMarks(attribute(attributes.reason.name));
+  const { reason, waiting, failing, heldBack } = readMarks(attribute(attributes.reason.name));
   const stoppedAt = stopped ? tsToDate(row.closeTime ?? row.startTime!).toISOString() : undefined;
   return {
     id: row.execution!.workflowId!,
@@ -202,6 +204,6 @@ function summaryOf(row: Row): SagaSummary {
     stopped,
     stalled,
     waiting: running && waiting,
-    failing: running ? failing : undefined,
+    ...(running && { failing, heldBack }),
   };
 }

@@ -8,7 +8,7 @@ const SHOWN_FOR_MS = 7 * 86_400_000;
 export interface Undelivered {
   /** Those that have been tried for over a minute, and still are. */
   late: number;
-  /** Those that were given up in the last week. */
+  /** Those that were given up in the last week, as far as Temporal still keeps them. */
   lost: number;
 }
 
@@ -19,6 +19,8 @@ export async function countUndelivered(client: Client, taskQueues?: string[]): P
   const count = (filter: string) => countRows(client, `WorkflowType = 'sagaEvent'${queues} AND ${filter}`);
   return {
     late: await count(`ExecutionStatus = 'Running' AND StartTime < ${ago(LATE_AFTER_MS)}`),
-    lost: await count(`ExecutionStatus = 'Failed' AND CloseTime > ${ago(SHOWN_FOR_MS)}`),
+    lost: await count(
+      `ExecutionStatus IN ('Failed', 'Terminated', 'TimedOut', 'Canceled') AND CloseTime > ${ago(SHOWN_FOR_MS)}`,
+    ),
   };
 }

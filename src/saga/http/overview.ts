@@ -112,7 +112,7 @@ export function outagesIn(rows: SagaRow[], atLeast: boolean): Outage[] {
     .sort(([a], [b]) => a.localeCompare(b))
     .flatMap(([, alike]) => {
       const stuck = alike.filter(({ status }) => status === 'needs_attention').length;
-      const heldBack = alike.filter(({ status, waiting }) => status === 'pending' && waiting).length;
+      const heldBack = alike.filter((row) => row.heldBack).length;
       const retrying = alike.length - stuck - heldBack;
       const isOutage = heldBack > 0 || (retrying > 0 && alike.length >= MIN_IN_OUTAGE);
       return isOutage ? { ...alike[0]!.failing!, retrying, heldBack, stuck, atLeast } : [];

@@ -154,6 +154,10 @@ const sagaRow = z.object({
     .object({ step: z.string(), action: stepRef.action })
     .optional()
     .meta({ description: 'What gives it no answer, or what it waits for before its first effect.' }),
+  heldBack: z
+    .literal(true)
+    .optional()
+    .meta({ description: 'It waits for `failing` before its first effect.' }),
   held: z.literal(true).optional(),
   cause: z
     .object({ step: z.string(), action: stepRef.action, code: z.string() })

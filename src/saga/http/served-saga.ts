@@ -107,7 +107,18 @@ export class ServedSaga {
     return { rows: page.sagas.map((saga) => this.rowOf(saga)), next: page.next ?? null };
   }
 
-  rowOf({ id, status, startedAt, reason, since, waiting, failing, held, cause }: SagaSummary): SagaRow {
+  rowOf({
+    id,
+    status,
+    startedAt,
+    reason,
+    since,
+    waiting,
+    failing,
+    heldBack,
+    held,
+    cause,
+  }: SagaSummary): SagaRow {
     return {
       id: this.definition.idOf(id),
       status,
@@ -116,6 +127,7 @@ export class ServedSaga {
       since,
       waiting: waiting || undefined,
       failing,
+      heldBack,
       held,
       cause,
     };

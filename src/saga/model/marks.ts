@@ -14,22 +14,22 @@ const MAX_STEP_CHARS = 60;
 export function marksOf(journal: Journal): string[] {
   const { outage, inWindow, committed, reason } = journal;
   const entries = entriesOf(journal);
-  const failing = outage
-    ? { step: outage.step, action: 'do' }
-    : entries.find((entry) => entry.failing && (!reason || entry.action === 'undo'));
+  const failing = entries.find((entry) => entry.failing && (!reason || entry.action === 'undo'));
+  const named = ({ step }: { step: string }) => step.replace(/[()]/g, '_').slice(0, MAX_STEP_CHARS);
   return [
     (outage || entries.some(waitOf)) && WAITING,
-    failing && `(failing ${failing.action} ${failing.step.replace(/[()]/g, '_').slice(0, MAX_STEP_CHARS)})`,
+    outage ? `(outage do ${named(outage)})` : failing && `(failing ${failing.action} ${named(failing)})`,
     inWindow && !committed && !reason && '(cancel window)',
   ].filter((mark) => typeof mark === 'string');
 }
 
 /** Takes a `SagaReason` apart. */
 export function readMarks(text = '') {
-  const [, action, step] = /\(failing (do|undo) ([^)]*)\)/.exec(text) ?? [];
+  const [, kind, action, step] = /\((failing|outage) (do|undo) ([^)]*)\)/.exec(text) ?? [];
   return {
     reason: text.replace(/\([^)]*\)/g, '').trim() || undefined,
     waiting: text.startsWith(WAITING),
+    heldBack: kind === 'outage' || undefined,
     failing: step === undefined ? undefined : { step, action: action as StepRef['action'] },
   };
 }

@@ -172,7 +172,9 @@ export interface RunSummary {
 /** What a saga that has been held back waits for. */
 export interface Outage extends Needs {
   step: string;
+  /** When the saga was held back. */
   since: string;
+  downSince?: number;
 }
 
 /** The activities that `sagaPlugin` adds to a worker. */

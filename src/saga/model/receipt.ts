@@ -22,6 +22,8 @@ export interface Ending {
   retryAfterMs?: number;
   /** No call was made, because the saga needs this step and it is down. */
   deferredFor?: string;
+  /** Since when, in milliseconds since the epoch. */
+  downSince?: number;
 }
 
 /** How a round of tries ended. The plugin writes it as the activity's result, or into its failure. */

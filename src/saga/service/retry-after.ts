@@ -5,3 +5,6 @@ export function retryAfterMs(header = ''): number | undefined {
   const ms = /^\d+$/.test(header) ? Number(header) * 1000 : Date.parse(header) - Date.now();
   return ms > 0 ? Math.min(ms, MAX_MS) : undefined;
 }
+
+/** Up to a quarter longer. A service that tells all its callers the same time would get them all back at once. */
+export const spread = (ms?: number) => ms && Math.round(ms * (1 + Math.random() / 4));

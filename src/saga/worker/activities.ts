@@ -1,7 +1,7 @@
 import { createHash } from 'node:crypto';
 import { Context } from '@temporalio/activity';
 import type { LibraryActivities, SagaEvent } from '../model/protocol.js';
-import type { BreakerOf } from './breaker.js';
+import type { Breakers } from './breaker.js';
 import * as family from './family.js';
 import { recall, summarizeRun } from './recall.js';
 import { Watchdog } from './watchdog.js';
@@ -15,7 +15,7 @@ export interface EventOptions {
 
 export function libraryActivities(
   { onEvent, outcomeEvents = false }: EventOptions,
-  breakerOf: BreakerOf,
+  breakers?: Breakers,
 ): LibraryActivities {
   return {
     ...family,
@@ -35,7 +35,7 @@ export function libraryActivities(
     },
 
     async sagaAwaitRecovery(outage) {
-      breakerOf(Context.current())?.awaitRecovery(Context.current(), outage);
+      breakers?.of(Context.current()).awaitRecovery(Context.current(), outage);
     },
   };
 }

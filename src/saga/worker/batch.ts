@@ -29,9 +29,8 @@ export async function runBatch(
 ): Promise<Answers> {
   const { step, action, timeoutMs = 0 } = shared;
   const stamped = (answers: Answer[]) => ({ step, action, at: new Date().toISOString(), answers });
-  const deferredFor = breaker?.deferralOf(context, { ...shared, key: items[0]!.key });
-  if (deferredFor !== undefined)
-    return stamped(items.map(({ item }) => ({ item, outcome: 'unknown', deferredFor })));
+  const deferral = breaker?.deferralOf(context, { ...shared, key: items[0]!.key });
+  if (deferral) return stamped(items.map(({ item }) => ({ item, ...deferral })));
 
   const converter = context.client.options.loadedDataConverter.payloadConverter;
   const [running, ready] = [new Set(items), [] as Answer[]];

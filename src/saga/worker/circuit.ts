@@ -33,6 +33,7 @@ export class Circuit {
     const began = (this.lastTryAt = Date.now());
     if (context.info.attempt === 1 && !this.unanswered.has(sagaId)) this.lastNewcomerAt = began;
     this.forgetting?.refresh();
+    if (!this.gauge) this.show(context);
     const fail = () => this.noteSilence(context, sagaId, began);
     // While a provider hangs, each second until its calls time out lets more sagas begin.
     const patienceMs = this.lastAnswerAt ? Math.max(timeoutMs / 2, 4 * this.slowestMs) : timeoutMs;
@@ -44,20 +45,26 @@ export class Circuit {
     };
   }
 
-  open({ log, metricMeter }: Context) {
+  open(context: Context) {
     if (this.downSince) return;
     this.downSince = Date.now();
-    this.gauge = metricMeter
-      .createGauge('saga_step_down', 'int', undefined, '1 while a step or an undo gives sagas no answer')
-      .withTags(this.ref);
-    this.gauge.set(1);
-    log.error('A step is down: it gives several sagas no answer', this.ref);
+    this.show(context);
+    context.log.error('A step is down: it gives several sagas no answer', this.ref);
     // With no calls, nothing would ever show that it is back.
     this.forgetting = setTimeout(() => this.close(), FORGET_AFTER_MS).unref();
   }
 
+  private show({ metricMeter, info }: Context) {
+    this.gauge ??= metricMeter
+      .createGauge('saga_step_down', 'int', undefined, '1 while a step or an undo gives sagas no answer')
+      .withTags({ ...this.ref, workflowType: info.workflowType! });
+    this.gauge.set(this.downSince ? 1 : 0);
+  }
+
   private noteSilence(context: Context, sagaId: string, began: number) {
-    this.silentSince ??= Math.max(began, this.lastAnswerAt);
+    // A call that began to hang before the last answer says nothing of the provider now.
+    if (began < this.lastAnswerAt) return;
+    this.silentSince ??= began;
     if (this.unanswered.size < 100 * MIN_SAGAS) this.unanswered.add(sagaId);
     if (this.unanswered.size >= MIN_SAGAS && Date.now() - this.silentSince >= FAILING_AFTER_MS)
       this.open(context);
@@ -76,7 +83,7 @@ export class Circuit {
     this.unanswered.clear();
     clearTimeout(this.forgetting);
     this.gauge?.set(0);
-    this.silentSince = this.downSince = this.gauge = this.forgetting = undefined;
+    this.silentSince = this.downSince = this.forgetting = undefined;
     if (wasDown) this.onClose();
   }
 }

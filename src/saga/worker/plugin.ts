@@ -3,11 +3,13 @@ import pRetry from 'p-retry';
 import { isOutage } from '../history/errors.js';
 import { registerAttributes } from '../client/namespace.js';
 import { libraryActivities, type EventOptions } from './activities.js';
-import { breakers, type BreakerOf } from './breaker.js';
+import { Breakers } from './breaker.js';
 import { preloadModules } from './preload.js';
 import { writeReceipts } from './receipts.js';
 import { traceSteps } from './tracing.js';
 import { Watchdog } from './watchdog.js';
+
+const PASS_ON_MS = 5000;
 
 export interface SagaPluginOptions extends EventOptions {
   /** How often the worker looks for terminated and stalled sagas. Default 60 s; `false` for never. */
@@ -25,7 +27,7 @@ export function sagaPlugin({
   callStacks = false,
   ...events
 }: SagaPluginOptions = {}): WorkerPlugin & BundlerPlugin {
-  const breakerOf: BreakerOf = breaker ? breakers() : () => undefined;
+  const breakers = breaker ? new Breakers() : undefined;
   return {
     name: 'temporal-saga',
     configureBundler: (options) => ({
@@ -34,10 +36,10 @@ export function sagaPlugin({
     }),
     configureWorker: (options) => ({
       ...options,
-      activities: { ...libraryActivities(events, breakerOf), ...options.activities },
+      activities: { ...libraryActivities(events, breakers), ...options.activities },
       interceptors: {
         ...options.interceptors,
-        activity: [writeReceipts(breakerOf), ...(options.interceptors?.activity ?? [])],
+        activity: [writeReceipts(breakers), ...(options.interceptors?.activity ?? [])],
       },
     }),
     async runWorker(worker, next) {
@@ -60,7 +62,11 @@ export function sagaPlugin({
           );
       };
       // The worker starts at once, so that it can be shut down at once.
-      const running = next(worker).finally(() => stopped.abort());
+      const running = next(worker).finally(() => {
+        stopped.abort();
+        const passOn = async () => breakers?.passOn(worker.options.namespace, worker.options.taskQueue);
+        return client.withDeadline(Date.now() + PASS_ON_MS, passOn);
+      });
       const prepared = prepare().catch(async (error: unknown) => {
         if (worker.getState() !== 'RUNNING') return;
         worker.shutdown();

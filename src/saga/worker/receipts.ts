@@ -8,8 +8,9 @@ import { callIn, type SentCall } from '../model/call.js';
 import { CUT_OFF_BY_RESET, TOO_LATE } from '../model/protocol.js';
 import type { Ending, Receipt } from '../model/receipt.js';
 import { refOf } from '../model/state.js';
+import { spread } from '../service/retry-after.js';
 import { runBatch } from './batch.js';
-import type { Breaker, BreakerOf } from './breaker.js';
+import type { Breaker, Breakers } from './breaker.js';
 import { calls } from './current-step.js';
 import { reportHandOff, reportIfFailing, reportIfStillFailing } from './reports.js';
 import { isSilence, tryOnce } from './try.js';
@@ -19,7 +20,7 @@ const REPORT_MS = 300;
 
 /** Turns whatever a step's activity returns or throws into a receipt. */
 export const writeReceipts =
-  (breakerOf: BreakerOf) =>
+  (breakers?: Breakers) =>
   (context: Context): ActivityInterceptors => ({
     inbound: {
       execute(input, next) {
@@ -28,8 +29,8 @@ export const writeReceipts =
         assertCurrent(context, (sent ?? batch)!);
         const activity = (args: unknown[]) => next({ ...input, args });
         return sent
-          ? answer(context, sent, breakerOf(context), input.args, activity)
-          : runBatch(context, batch!, breakerOf(context), activity);
+          ? answer(context, sent, breakers?.of(context), input.args, activity)
+          : runBatch(context, batch!, breakers?.of(context), activity);
       },
     },
   });
@@ -55,8 +56,10 @@ async function answer(
     attempts,
     ...ending,
   });
-  const deferredFor = breaker?.deferralOf(context, sent);
-  if (deferredFor !== undefined) return receiptOf({ outcome: 'unknown', deferredFor }, 0);
+  const deferral = breaker?.deferralOf(context, sent);
+  if (deferral) return receiptOf(deferral, 0);
+  const pauseMs = breaker?.pauseFor(sent);
+  if (pauseMs) await setTimeout(pauseMs);
 
   // Not awaited: a slow server must not put the call off until after its try has timed out.
   void reportIfStillFailing(context, sent);
@@ -88,9 +91,6 @@ async function answer(
     cause: thrown instanceof Error && !(thrown instanceof ApplicationFailure) ? thrown : undefined,
   });
 }
-
-/** A provider that tells all its callers the same time would get them all back at once. */
-const spread = (ms?: number) => ms && Math.round(ms * (1 + Math.random() / 4));
 
 /** The workflow learns of an answer only when its round ends. */
 function endsRound({ poll, pending }: SentCall, ending: Ending) {

@@ -1,3 +1,5 @@
+import type { Call } from '../model/call.js';
+import { GRACE_MS } from '../model/policy.js';
 import type { Circuit } from './circuit.js';
 
 const LOOK_EVERY_MS = 250;
@@ -7,6 +9,10 @@ const MAX_SILENCE_MS = 10_000;
 const [MIN_PROBE_GAP_MS, MAX_PROBE_GAP_MS] = [5000, 60_000];
 const MAX_DRAIN_MS = 120_000;
 const MAX_DRAIN_GAP_MS = 500;
+/** How much faster than the line's own pace a bunch is let through. */
+const CATCH_UP = 1.2;
+/** The pause is part of the try, and must leave the call its whole time limit. */
+const MAX_PAUSE_MS = 0.8 * GRACE_MS;
 
 export interface Waiter {
   /** When the saga was first held back. */
@@ -15,6 +21,8 @@ export interface Waiter {
   expiresAt: number;
   /** Lets the saga go on. False if it has ended meanwhile. */
   release(isProbe: boolean): Promise<boolean>;
+  /** Gives its place up, for another worker to take. */
+  passOn(): Promise<void>;
 }
 
 /** The sagas that one worker holds back for one step. A few go ahead as probes, and the rest when it is back. */
@@ -24,6 +32,8 @@ export class WaitingLine {
   private readonly waiters = new Map<string, Waiter>();
   private lastProbeAt = 0;
   private drainGapMs = 0;
+  private drainBeganAt = 0;
+  private nextTryAt = 0;
   private timer?: NodeJS.Timeout;
 
   constructor(private readonly circuit: Circuit) {}
@@ -41,8 +51,28 @@ export class WaitingLine {
   /** They leave evenly, at the rate at which they came, and all within two minutes. */
   beginDrain() {
     const waitedMs = Date.now() - (this.pick('oldest')?.[1].since ?? Date.now());
+    this.drainBeganAt = Date.now();
     const gapMs = Math.min(waitedMs, MAX_DRAIN_MS) / (this.waiters.size || 1);
     this.drainGapMs = Math.min(gapMs, MAX_DRAIN_GAP_MS * this.workers);
+  }
+
+  /**
+   * Sagas that left the line evenly reach the step in bunches after any stall on their way. This is how long
+   * the try of such a saga should wait, so that the provider does not see the bunch.
+   */
+  pauseFor({ sagaStartedAt = '' }: Call) {
+    if (this.waiters.size === 0 || this.circuit.downSince || !(Date.parse(sagaStartedAt) < this.drainBeganAt))
+      return 0;
+    const now = Date.now();
+    const at = Math.min(Math.max(now, this.nextTryAt), now + MAX_PAUSE_MS);
+    this.nextTryAt = at + this.drainGapMs / CATCH_UP;
+    return at - now;
+  }
+
+  clear() {
+    const waiters = [...this.waiters.values()];
+    this.waiters.clear();
+    return waiters;
   }
 
   private takeProbe() {

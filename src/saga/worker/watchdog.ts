@@ -13,6 +13,8 @@ import type { SagaState } from '../model/state.js';
 export class Watchdog {
   private readonly finder: Finder;
   private readonly alerted = new Set<string>();
+  /** The stopped runs that can have no placeholder, and are slow to read again. */
+  private readonly tooLarge = new Set<string>();
 
   constructor(
     private readonly client: Client,
@@ -54,7 +56,7 @@ export class Watchdog {
     const { id, runId, since, stalled } = saga;
     // The id makes it one alert, however many workers look.
     const eventId = `saga-event:${id}:${runId}:${stalled ? await this.lastProgress(saga) : since}`;
-    if (stalled && this.alerted.has(eventId)) return;
+    if ((stalled && this.alerted.has(eventId)) || this.tooLarge.has(runId)) return;
 
     const run = await readRun(client, id, runId).catch(async (error: unknown) => {
       // A run that cannot be read, for want of a key say, needs a person all the more.
@@ -65,7 +67,7 @@ export class Watchdog {
     });
     if (!run) return;
     if (!run.isPlaceholder) await this.alert(eventId, saga, await stateOfRun(client, run));
-    if (run.stopped) await keepVisible(client, run);
+    if (run.stopped && !(await keepVisible(client, run))) this.tooLarge.add(runId);
   }
 
   /** Tells one stall of a run from the next. */

@@ -1,12 +1,14 @@
+import { Context } from '@temporalio/activity';
 import { ApplicationFailure } from '@temporalio/common';
 import { Webhook } from 'standardwebhooks';
 import { request } from 'undici';
 import { withNames, type SagaDefinition } from '../client/definition.js';
 import type { SagaEvent } from '../model/protocol.js';
 import { connectionsTo } from '../service/proxy.js';
-import { retryAfterMs } from '../service/retry-after.js';
+import { retryAfterMs, spread } from '../service/retry-after.js';
 
 const GONE = 410;
+const MAX_BACKOFF_MS = 300_000;
 
 export interface WebhookOptions {
   /** They give each event its names. The events of any other workflow type are named `saga.…`. */
@@ -61,7 +63,14 @@ export function webhookSender({ sagas, alertUrl, eventUrl, secret }: WebhookOpti
       message: `The webhook answered ${statusCode}`,
       type: `http_${statusCode}`,
       nonRetryable: statusCode === GONE,
-      nextRetryDelay: retryAfterMs(String(response.headers['retry-after'])),
+      nextRetryDelay: delayFor(retryAfterMs(String(response.headers['retry-after']))),
     });
   };
+}
+
+/** A receiver that always asks for one second must not get every event each second for a week. */
+function delayFor(askedMs?: number) {
+  if (!askedMs) return undefined;
+  const backoffMs = Math.min(1000 * 2 ** (Context.current().info.attempt - 1), MAX_BACKOFF_MS);
+  return spread(Math.max(askedMs, backoffMs));
 }

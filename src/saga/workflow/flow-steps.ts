@@ -8,7 +8,7 @@ import { ActivityTask } from './activity-task.js';
 import { ChildTask, tellChildren } from './family.js';
 import { GroupTask } from './group-task.js';
 import { doJob, unpacked, type Job } from './jobs.js';
-import { Ledger } from './ledger.js';
+import { FlowCalls } from './flow-calls.js';
 import type { Parts } from './parts.js';
 import { reasonFor, Refusals } from './refusals.js';
 import { nextTurn, shielded } from './scopes.js';
@@ -33,7 +33,7 @@ interface Queued extends StepRef {
 /** What happens when a flow calls a step, or the commit. */
 export class FlowSteps {
   readonly refusals: Refusals;
-  private readonly ledger: Ledger;
+  private readonly calls: FlowCalls;
   /** Those that still take calls, by their steps. */
   private readonly groups = new Map<string, GroupTask<Queued>>();
   private readonly pivots: Task[] = [];
@@ -42,7 +42,7 @@ export class FlowSteps {
 
   constructor(private readonly parts: Omit<Parts, 'recall'>) {
     this.refusals = new Refusals(parts.rules.version);
-    this.ledger = new Ledger(parts);
+    this.calls = new FlowCalls(parts);
   }
 
   /** The steps as the flow's functions. */
@@ -78,7 +78,7 @@ export class FlowSteps {
     this.groups.clear();
     this.committing ??= shielded(async () => {
       await this.approachCommit(coordinator.tasks);
-      if (recorder.journal.rolledOver && !recorder.journal.committed) await this.ledger.caughtUp();
+      if (recorder.journal.rolledOver && !recorder.journal.committed) await this.calls.caughtUp();
       if (rules.isChild) await this.awaitParent(value);
       await coordinator.checkpoint();
       if (isFlowOver(recorder.journal)) return;
@@ -91,7 +91,7 @@ export class FlowSteps {
 
   private call(ref: StepRef, input: unknown) {
     const { rules, recorder, coordinator } = this.parts;
-    this.ledger.assertRoom(ref);
+    this.calls.assertRoom(ref);
     const { kind, options } = rules.step(ref.step);
     const isOneOfMany =
       options.batch ||
@@ -104,18 +104,20 @@ export class FlowSteps {
 
   private async run(ref: StepRef, input: unknown) {
     const { rules, recorder, coordinator, express } = this.parts;
-    this.ledger.note(ref);
+    this.calls.note(ref);
     const move = this.refusals.noteMove();
 
     const isAlone = coordinator.isIdle;
-    const job = doJob(rules, ref, this.ledger.copy(input));
+    const job = doJob(rules, ref, this.calls.copy(input));
     const task = this.taskFor(express.onCall(job, { isAlone }));
     // A pivot runs alone: after the steps called before it, and before those called after it.
     const isPivot = rules.step(ref.step).kind === 'pivot';
     const turn = isPivot ? this.approachCommit(coordinator.tasks) : this.afterPivots();
     if (isPivot) this.pivots.push(task);
     if (isPivot) this.groups.clear();
-    const caughtUp = verdictOf(entryOf(recorder.journal, ref)) ? undefined : this.ledger.caughtUp();
+    // A call with no item has a key that cannot be random. It may be a step that `patched` has added.
+    const isSafe = ref.item === undefined || verdictOf(entryOf(recorder.journal, ref));
+    const caughtUp = isSafe ? undefined : this.calls.caughtUp();
     await coordinator.perform(task, Promise.all([this.committing, turn, ...(caughtUp ? [caughtUp] : [])]));
     return this.answer(ref, isAlone ? move : undefined);
   }
@@ -127,9 +129,9 @@ export class FlowSteps {
   /** As `run`, but without a task or an await for each call, since there may be thousands in one turn. */
   private enqueue(call: Queued) {
     const { recorder, coordinator, express } = this.parts;
-    this.ledger.note(call);
+    this.calls.note(call);
     const move = this.refusals.noteMove();
-    call.input = this.ledger.copy(call.input);
+    call.input = this.calls.copy(call.input);
     call.loneMove = coordinator.isIdle ? move : undefined;
     express.onQueued({ isAlone: coordinator.isIdle });
     if (verdictOf(entryOf(recorder.journal, call))) this.answerQueued(call);
@@ -140,7 +142,7 @@ export class FlowSteps {
     const { rules, coordinator } = this.parts;
     const group = new GroupTask<Queued>(this.parts, {
       ref: refOf(ref),
-      wave: this.ledger.count,
+      wave: this.calls.count,
       jobOf: (call) => doJob(rules, call, call.input),
       taskOf: (job) => this.taskFor(job),
       onEnd: (calls) =>
@@ -154,7 +156,7 @@ export class FlowSteps {
     });
     void coordinator.perform(
       group,
-      Promise.all([closed, this.committing, this.afterPivots(), this.ledger.caughtUp()]),
+      Promise.all([closed, this.committing, this.afterPivots(), this.calls.caughtUp()]),
     );
     return group;
   }
@@ -185,7 +187,7 @@ export class FlowSteps {
   /** A child's last step is a pivot. Its input is the value that the parent gets. */
   private async awaitParent(value: unknown) {
     const { rules, coordinator } = this.parts;
-    const task = new ActivityTask(this.parts, doJob(rules, PARENT, this.ledger.copy(value)));
+    const task = new ActivityTask(this.parts, doJob(rules, PARENT, this.calls.copy(value)));
     await coordinator.perform(task);
     if (verdictOf(task.entry) === 'refused')
       coordinator.requestAbort({ ...reasonFor(task.entry!), step: undefined });
@@ -234,7 +236,7 @@ export class FlowSteps {
   }
 
   private resultOf(entry?: Entry) {
-    return unpacked(this.ledger.copy(unpacked(entry?.result)));
+    return unpacked(this.calls.copy(unpacked(entry?.result)));
   }
 
   private assertGoingForward() {

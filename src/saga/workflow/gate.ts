@@ -51,13 +51,16 @@ export class Gate {
 
   /** Learns from a call's receipt whether it was held back. */
   note(receipt: Receipt) {
-    const { deferredFor, at } = receipt;
+    const { deferredFor, at, downSince } = receipt;
     const pass = () => void (this.state = 'passed');
     // Of two first calls, one may have gone to a worker that knows of no outage. To wait is then no use.
     if (!deferredFor) return this.hasEffect(receipt) ? pass() : undefined;
     if (this.state !== 'unknown') return;
     this.state = 'closed';
-    void shielded(() => sagaAwaitRecovery({ ...this.needs, step: deferredFor, since: at })).then(pass, pass);
+    void shielded(() => sagaAwaitRecovery({ ...this.needs, step: deferredFor, since: at, downSince })).then(
+      pass,
+      pass,
+    );
   }
 
   private hasEffect({ step, action }: StepRef) {

@@ -1,7 +1,7 @@
 import { isObsolete } from '../model/attempts.js';
 import type { Answers } from '../model/batch.js';
 import { givesWay } from '../model/direction.js';
-import { entryOf, verdictOf } from '../model/journal.js';
+import { entryOf, verdictOf, type Entry } from '../model/journal.js';
 import type { Resolution } from '../model/protocol.js';
 import type { Cause, StepRef } from '../model/state.js';
 import type { Deadline } from './deadline.js';
@@ -38,7 +38,7 @@ export abstract class Task {
     return this.currentPhase;
   }
 
-  get entry() {
+  get entry(): Entry | undefined {
     return entryOf(this.parts.recorder.journal, this.ref);
   }
 

@@ -8,10 +8,10 @@ import type { Trouble } from '../../model/state.js';
 export const troubleInWords = (kind: SagaInfo, cause: Trouble) =>
   `${cause.step === 'workflow' ? 'Its run has stopped' : capitalized(labelOf(kind, cause))}: ${codeInWords(cause.code)}`;
 
-function remarkOn(kind: SagaInfo, { cause, reason, failing, waiting, status }: SagaRow) {
+function remarkOn(kind: SagaInfo, { cause, reason, failing, heldBack }: SagaRow) {
   if (cause) return troubleInWords(kind, cause);
   if (failing)
-    return waiting && status === 'pending'
+    return heldBack
       ? `Waits until ${nameOf(kind, failing)} works again`
       : `${nameOf(kind, failing)} gets no answer, and is tried again`;
   const [code, step] = reason?.split(': ').reverse() ?? [];

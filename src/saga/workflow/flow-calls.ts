@@ -13,7 +13,7 @@ import { assertCallable } from './validate.js';
 const PATIENCE_TURNS = 5;
 
 /** What the flow has called in this run. It keeps the saga within its limits, and its keys unique. */
-export class Ledger {
+export class FlowCalls {
   private readonly called = new Set<string>();
   private bytes = 0;
   private children = 0;
