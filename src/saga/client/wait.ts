@@ -1,5 +1,8 @@
 import { AsyncResource } from 'node:async_hooks';
 import type { Client } from '@temporalio/client';
+import { attributeIn } from '../history/decode.js';
+import { describeRun } from '../history/runs.js';
+import { attributes } from '../model/protocol.js';
 import { hasEnded, type SagaState } from '../model/state.js';
 import { unpackResults } from '../model/values.js';
 import type { SagaResult } from '../workflow/run-saga.js';
@@ -70,7 +73,9 @@ export class Waits {
       const timer = setInterval(wake, checkEveryMs);
       cleanUps.push(() => clearInterval(timer));
     } else {
-      if (hasFinalSteps || !isOurs) after(FIRST_READ_MS, wake);
+      if (!isOurs) after(FIRST_READ_MS, wake);
+      else if (hasFinalSteps)
+        after(FIRST_READ_MS, () => void this.hasCommitted(id).then((has) => has && wake()));
       after(hasFinalSteps ? FIRST_READ_MS : SHORT_WAIT_MS, () => cleanUps.push(this.watch(id, wake)));
     }
     after(SHORT_WAIT_MS, () => {
@@ -94,6 +99,15 @@ export class Waits {
     } finally {
       for (const cleanUp of [endPoll, ...cleanUps]) cleanUp();
     }
+  }
+
+  /** Unlike a read, this costs the same however large the saga is. */
+  private async hasCommitted(id: string) {
+    const run = await describeRun(this.client, id).catch(() => undefined);
+    return (
+      attributeIn(run?.workflowExecutionInfo?.searchAttributes?.indexedFields?.[attributes.status.name]) ===
+      'confirmed'
+    );
   }
 
   /** A workflow that returns what `runSaga` gave it saves us the read. Any other end gives undefined. */

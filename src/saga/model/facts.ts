@@ -16,7 +16,6 @@ import { merge } from './merge.js';
 import type { Ending, Receipt } from './receipt.js';
 import {
   describeCause,
-  refOf,
   type Cause,
   type Intervention,
   type Reason,
@@ -165,7 +164,9 @@ function change(journal: Journal, ref: StepRef, at: string, edit: (entry: Entry)
   const id = entryId(ref);
   if (journal.outage?.deferred === id) delete journal.outage;
   const entry = (journal.entries[id] ??= {
-    ...refOf(ref),
+    step: ref.step,
+    item: ref.item,
+    action: ref.action,
     outcome: 'unknown',
     at,
     attempts: 0,
@@ -180,8 +181,8 @@ function change(journal: Journal, ref: StepRef, at: string, edit: (entry: Entry)
   edit(entry);
   const verdict = verdictOf(entry);
   if (verdict) {
-    delete entry.open;
-    delete entry.failing;
+    if (entry.open) delete entry.open;
+    if (entry.failing) delete entry.failing;
     delete journal.delivered?.[id];
   }
   if (verdict === 'done' && entry.role === 'pivot') journal.committed = true;
@@ -201,9 +202,12 @@ function start(entry: Entry, { at, input, pivot, child, wait }: Start) {
   entry.firstAt ??= at;
   if (child) entry.child = child;
   if (pivot) entry.role ??= 'pivot';
-  if (isPending(entry)) entry.polls!.rounds++;
-  else Object.assign(entry, { outcome: 'running', at, wait, tried: true });
   entry.input = input;
+  if (isPending(entry)) return void entry.polls!.rounds++;
+  entry.outcome = 'running';
+  entry.at = at;
+  entry.wait = wait;
+  entry.tried = true;
 }
 
 function end(entry: Entry, { outcome, at, attempts, result, error, pending, halt }: Receipt) {
@@ -212,7 +216,10 @@ function end(entry: Entry, { outcome, at, attempts, result, error, pending, halt
   entry.tried = !!halt || !(pending || isPending(entry));
   // What a pending step has said may be all that its undo has to go by.
   entry.result = outcome === 'unknown' ? (result ?? entry.result) : result;
-  Object.assign(entry, { outcome, at, attempts: entry.attempts + attempts, wait: undefined });
+  entry.outcome = outcome;
+  entry.at = at;
+  entry.attempts += attempts;
+  entry.wait = undefined;
   if (halt === 'person') entry.doubted = true;
   noteError(entry, error);
   if (!pending) return;

@@ -69,7 +69,10 @@ export const newJournal = (start?: StartMemo, startedAt?: string): Journal => ({
   express: start?.policy?.mode === 'express',
 });
 
-export const entryId = ({ action, step, item }: StepRef) => JSON.stringify([action, step, item]);
+// In a workflow's sandbox, each use of a global is a slow call into Node.
+const { stringify } = JSON;
+
+export const entryId = ({ action, step, item }: StepRef) => stringify([action, step, item]);
 
 export const entryOf = (journal: Journal, ref: StepRef) => journal.entries[entryId(ref)];
 

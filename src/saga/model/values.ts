@@ -1,12 +1,18 @@
 // A step's input and result travel inside receipts, undos and journals, which are JSON. A payload converter
 // treats only a top-level value specially, so one that is not plain JSON travels as its own payload.
 import type { PayloadConverter } from '@temporalio/common';
-import { decode } from '@temporalio/common/encoding';
+import { encode } from '@temporalio/common/encoding';
 import base64 from 'base64-js';
 import type { SagaState } from './state.js';
 
 /** The most that one step may return. Temporal retries a payload over 2 MiB for ever. */
 export const MAX_RESULT_BYTES = 256 * 1024;
+
+const JSON_PLAIN = [...encode('json/plain')];
+const { keys } = Object;
+
+const isSame = (bytes: Uint8Array | undefined, other: number[]) =>
+  bytes?.length === other.length && other.every((byte, index) => byte === bytes[index]);
 
 interface Packed {
   $payload: { metadata: Record<string, string>; data: string };
@@ -23,7 +29,7 @@ export function pack(converter: PayloadConverter, value: unknown): { packed: unk
   if (value === undefined) return { packed: undefined, bytes: 0 };
   const payload = converter.toPayload(value);
   const [metadata, data] = [payload.metadata ?? {}, payload.data ?? new Uint8Array()];
-  const isJson = Object.values(metadata).map(decode).join() === 'json/plain';
+  const isJson = keys(metadata).length === 1 && isSame(metadata.encoding, JSON_PLAIN);
   const packed =
     isJson && !isPacked(value)
       ? converter.fromPayload(payload)

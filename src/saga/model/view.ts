@@ -3,7 +3,15 @@ import type { SearchAttributeUpdatePair } from '@temporalio/common';
 import { entriesOf, isHeld, waitOf, type Journal } from './journal.js';
 import { marksOf } from './marks.js';
 import { attributes, type Attention } from './protocol.js';
-import { codeIn, headline, refOf, type SagaState, type Status, type WaitingItem } from './state.js';
+import {
+  codeIn,
+  headline,
+  refOf,
+  type LogEntry,
+  type SagaState,
+  type Status,
+  type WaitingItem,
+} from './state.js';
 
 export function statusOf(journal: Journal): Status {
   if (journal.blocked || entriesOf(journal).some((entry) => entry.open)) return 'needs_attention';
@@ -20,33 +28,29 @@ export function stateOf(journal: Journal): SagaState {
     finished: journal.finished,
     held: (isHeld(journal) && !journal.finished) || undefined,
     reason: journal.reason,
-    open: entries.flatMap(({ open, ...entry }) =>
-      open ? { ...refOf(entry), since: open.since, lastError: open.lastError } : [],
-    ),
+    open: entries
+      .filter((entry) => entry.open)
+      .map((entry) => ({ ...refOf(entry), since: entry.open!.since, lastError: entry.open!.lastError })),
     waiting: [
       ...outageOf(journal),
       ...entries.filter(waitOf).map((entry) => ({ ...refOf(entry), ...entry.wait!, result: entry.result })),
     ],
-    log: entries.map(
-      ({
-        input,
-        role,
-        child,
-        doubted,
-        tried,
-        firstAt,
-        wait,
-        polls,
-        failing,
-        inBatch,
-        wave,
-        open,
-        ...shown
-      }) => shown,
-    ),
+    log: entries.map(logEntryOf),
   };
   return journal.blocked ? withWorkflowOpen(state, journal.blocked) : state;
 }
+
+const logEntryOf = ({
+  step,
+  item,
+  action,
+  outcome,
+  at,
+  attempts,
+  result,
+  error,
+  interventions,
+}: LogEntry): LogEntry => ({ step, item, action, outcome, at, attempts, result, error, interventions });
 
 const outageOf = ({ outage }: Journal): WaitingItem[] =>
   outage

@@ -1,17 +1,18 @@
 import { setTimeout } from 'node:timers/promises';
 import type { Context } from '@temporalio/activity';
 import type { Answer, Answers, Batch, BatchItem } from '../model/batch.js';
-import type { SentCall } from '../model/call.js';
 import { GRACE_MS } from '../model/policy.js';
 import { signals } from '../model/protocol.js';
 import { unknownBecause } from '../model/receipt.js';
 import { unpack } from '../model/values.js';
 import type { Breaker } from './breaker.js';
 import { callInBatch } from './current-step.js';
+import { measure } from './measure.js';
 import { report } from './reports.js';
-import { tryOnce } from './try.js';
+import { tryOnce, type Tried } from './try.js';
 
 const FIRST_REPORT_MS = 500;
+const MEASURE_AFTER_MS = 10;
 /** With one more result of 256 kB, a payload stays under Temporal's limit of 2 MiB. */
 const MAX_ANSWERS_BYTES = 1_000_000;
 
@@ -34,17 +35,35 @@ export async function runBatch(
 
   const converter = context.client.options.loadedDataConverter.payloadConverter;
   const [running, ready] = [new Set(items), [] as Answer[]];
+  const [tries, options] = [[] as Tried[], { breaker, mayHandOff: false }];
+  const { sagaId, sagaStartedAt, scheduledBy, refusedBy } = shared;
   async function run(entry: BatchItem) {
-    const { args, ...own } = entry;
-    const sent: SentCall = { ...shared, ...own };
-    const { ending } = await tryOnce(context, sent, { breaker, mayHandOff: false }, (call) => {
-      const usual = () => (action === 'do' ? [unpack(converter, own.input), call] : [call]);
+    const { item, key, input, result, outcome, args } = entry;
+    const sent = {
+      step,
+      item,
+      action,
+      key,
+      sagaId,
+      sagaStartedAt,
+      timeoutMs,
+      scheduledBy,
+      refusedBy,
+      input,
+      result,
+      outcome,
+    };
+    const tried = await tryOnce(context, sent, options, (call) => {
+      const usual = () => (action === 'do' ? [unpack(converter, input), call] : [call]);
       return callInBatch.run(call, activity, args?.map((arg) => unpack(converter, arg)) ?? usual());
     });
-    if (running.delete(entry)) ready.push({ item: own.item, ...ending });
+    tries.push(tried);
+    if (running.delete(entry)) ready.push({ item, ...tried.ending });
   }
 
   const ended = Promise.allSettled(items.map(run));
+  // To record a try takes as long as a quick call does, so it waits until the answers are on their way.
+  void ended.then(() => setTimeout(MEASURE_AFTER_MS)).then(() => measure(context, shared, tries));
   const giveUpAt = Date.now() + timeoutMs + GRACE_MS;
   // The pauses grow, so that a batch sends few signals however long it takes.
   for (

@@ -12,6 +12,7 @@ import { spread } from '../service/retry-after.js';
 import { runBatch } from './batch.js';
 import type { Breaker, Breakers } from './breaker.js';
 import { calls } from './current-step.js';
+import { measure } from './measure.js';
 import { reportHandOff, reportIfFailing, reportIfStillFailing } from './reports.js';
 import { isSilence, tryOnce } from './try.js';
 
@@ -70,6 +71,7 @@ async function answer(
     if (error instanceof CompleteAsyncError) await reportHandOff(context, sent);
     throw error;
   });
+  measure(context, sent, [{ ending, ms }]);
   const receipt = receiptOf(
     ending,
     sent.poll ? Number(!!ending.error && ending.outcome === 'unknown') : attempt,

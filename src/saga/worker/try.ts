@@ -4,7 +4,6 @@ import type { Call, SentCall, Undo } from '../model/call.js';
 import { endingOfError, endingOfResult, unknownBecause, type Ending } from '../model/receipt.js';
 import { unpack } from '../model/values.js';
 import type { Breaker } from './breaker.js';
-import { measure } from './measure.js';
 import { withinBudget } from './result-budget.js';
 
 /** Like a local attempt that was too slow, it is repeated as a regular activity and does not count. */
@@ -46,7 +45,6 @@ export async function tryOnce(
   }
   const ms = performance.now() - began;
   noteEnd?.(ending === cannotHandOff || !isSilence(ending));
-  measure(context, sent, ending, ms);
   return { ending, ms, thrown };
 }
 
@@ -55,11 +53,12 @@ export const isSilence = ({ outcome, pending, halt }: Ending) => outcome === 'un
 
 /** The call as the activity sees it. */
 function opened(converter: PayloadConverter, sent: SentCall): Call {
-  const { refusedBy, poll, notAfter, child, positional, needs, mayNeed, isFailing, ...own } = sent;
-  const { input, result, pending, ...call } = own as Undo;
-  return {
-    ...call,
-    ...(pending && { pending: { ...pending, result: unpack(converter, pending.result) } }),
-    ...(call.action === 'undo' && { input: unpack(converter, input), result: unpack(converter, result) }),
-  };
+  const { step, item, action, key, sagaId, sagaStartedAt, timeoutMs, pivot, scheduledBy, pending } = sent;
+  const call: Partial<Undo> & Call = { step, action, key, sagaId, sagaStartedAt, timeoutMs, scheduledBy };
+  if (item !== undefined) call.item = item;
+  if (pivot) call.pivot = pivot;
+  if (pending) call.pending = { since: pending.since, result: unpack(converter, pending.result) };
+  if (action === 'do') return call;
+  const { outcome, input, result } = sent as Undo;
+  return Object.assign(call, { outcome, input: unpack(converter, input), result: unpack(converter, result) });
 }

@@ -3,7 +3,7 @@ import { isFlowOver } from '../model/direction.js';
 import { entryOf, verdictOf, type Entry } from '../model/journal.js';
 import { FOREVER_MS } from '../model/policy.js';
 import { PARENT, timers } from '../model/protocol.js';
-import { refOf, type StepRef } from '../model/state.js';
+import type { StepRef } from '../model/state.js';
 import { ActivityTask } from './activity-task.js';
 import { ChildTask, tellChildren } from './family.js';
 import { GroupTask } from './group-task.js';
@@ -21,8 +21,7 @@ import { ApprovalTask, EventTask } from './wait-tasks.js';
 const CROWDED = 500;
 
 /** A call that waits in a group. */
-interface Queued extends StepRef {
-  /** The object by which `Refusals` knows the call. */
+interface Queued extends Omit<StepRef, 'action'> {
   ref: StepRef;
   input: unknown;
   loneMove?: number;
@@ -99,7 +98,9 @@ export class FlowSteps {
       this.groups.has(ref.step) ||
       verdictOf(entryOf(recorder.journal, ref));
     if (rules.version < 2 || kind === 'pivot' || !isOneOfMany) return this.run(ref, input);
-    return new Promise((resolve, reject) => this.enqueue({ ...ref, ref, input, resolve, reject }));
+    return new Promise((resolve, reject) =>
+      this.enqueue({ step: ref.step, item: ref.item, ref, input, resolve, reject }),
+    );
   }
 
   private async run(ref: StepRef, input: unknown) {
@@ -129,21 +130,21 @@ export class FlowSteps {
   /** As `run`, but without a task or an await for each call, since there may be thousands in one turn. */
   private enqueue(call: Queued) {
     const { recorder, coordinator, express } = this.parts;
-    this.calls.note(call);
+    this.calls.note(call.ref);
     const move = this.refusals.noteMove();
     call.input = this.calls.copy(call.input);
     call.loneMove = coordinator.isIdle ? move : undefined;
     express.onQueued({ isAlone: coordinator.isIdle });
-    if (verdictOf(entryOf(recorder.journal, call))) this.answerQueued(call);
-    else (this.groups.get(call.step) ?? this.openGroup(call)).add(call);
+    if (verdictOf(entryOf(recorder.journal, call.ref))) this.answerQueued(call);
+    else (this.groups.get(call.step) ?? this.openGroup(call.ref)).add(call);
   }
 
   private openGroup(ref: StepRef) {
     const { rules, coordinator } = this.parts;
     const group = new GroupTask<Queued>(this.parts, {
-      ref: refOf(ref),
+      ref,
       wave: this.calls.count,
-      jobOf: (call) => doJob(rules, call, call.input),
+      jobOf: (call) => doJob(rules, call.ref, call.input),
       taskOf: (job) => this.taskFor(job),
       onEnd: (calls) =>
         void coordinator.checkpoint().then(() => calls.forEach((call) => this.answerQueued(call))),
@@ -163,12 +164,12 @@ export class FlowSteps {
 
   private answerQueued(call: Queued) {
     const { rules, recorder, coordinator } = this.parts;
-    const entry = entryOf(recorder.journal, call);
+    const entry = entryOf(recorder.journal, call.ref);
     try {
       this.assertGoingForward();
       if (verdictOf(entry) !== 'done' || (coordinator.requestedAbort && !recorder.journal.committed))
         return call.resolve(this.answer(call.ref, call.loneMove));
-      call.resolve(parsed(rules.step(call.step), call, this.resultOf(entry)));
+      call.resolve(parsed(rules.step(call.step), call.ref, this.resultOf(entry)));
     } catch (error) {
       call.reject(error);
     }

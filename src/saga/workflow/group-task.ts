@@ -163,10 +163,11 @@ export class GroupTask<Member extends Compensated> extends Task {
     const { journal } = this.parts.recorder;
     const most =
       this.batchSize > 1 && !isHeld(journal) ? Math.min(this.batchSize, this.room, this.queued) : 0;
+    const { step, action } = this.ref;
     const items: BatchItem[] = [];
     let weight = 0;
     for (const member of this.queue.slice(this.started, this.started + most)) {
-      if (entryOf(journal, { ...this.ref, item: member.item })) break;
+      if (entryOf(journal, { step, item: member.item, action })) break;
       const item = itemOf(member, this.shared, () => this.group.jobOf(member), journal.sagaStartedAt);
       const total = weight + weightOf(item);
       if (!item || total > MAX_BATCH_WEIGHT) break;

@@ -23,8 +23,10 @@ export interface Job extends Subject, Pick<ActivityPolicy, 'heartbeatTimeoutMs'>
   summary: string;
 }
 
+const { stringify } = JSON;
+
 /** About how much a call with these values adds to a workflow task, in characters. */
-export const weightOf = (...values: unknown[]) => JSON.stringify(values).length;
+export const weightOf = (...values: unknown[]) => stringify(values).length;
 
 export const unpacked = (value: unknown) => unpack(payloadConverter(), value);
 
