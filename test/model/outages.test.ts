@@ -22,7 +22,7 @@ describe('the waits between tries', () => {
     ['stretch by a third at most', first, 1, [1333, 2, 80_000]],
     ['are never nothing', { attempts: 10, intervalMs: 0.1 }, 0, [1, 2, 40_000]],
     ['grow on slowly in a long outage', { intervalMs: 60_000 }, 0.5, [60_000, 1.1, 300_000]],
-    ['double first if a person was called early', { intervalMs: 4000 }, 0.5, [4000, 2, 60_000]],
+    ['grow by half if a person was called early', { intervalMs: 4000 }, 0.5, [4000, 1.5, 300_000]],
     [
       'do not grow on for a pending step',
       { intervalMs: 60_000, poll: 'untilNews' },

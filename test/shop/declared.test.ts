@@ -44,7 +44,10 @@ test("what is declared on an order's steps wins over the shop's defaults and set
   await sagas.start('order-1', [anOrder()]);
   const error = await worker.runUntil(until(async () => (await sagas.state('order-1')).log[0]?.error));
   expect(error.detail).toBe('payments did not answer in 700 ms');
+  // No try of a step may start after the deadline.
   const { events } = await client.workflow.getHandle('order-1').fetchHistory();
-  const deadline = events.find((event) => event.timerStartedEventAttributes).timerStartedEventAttributes;
-  expect(Number(deadline.startToFireTimeout.seconds)).toBeGreaterThan(86_400);
+  const { scheduleToCloseTimeout } = events.find(
+    (event) => event.activityTaskScheduledEventAttributes,
+  ).activityTaskScheduledEventAttributes;
+  expect(Number(scheduleToCloseTimeout.seconds)).toBeGreaterThan(86_400);
 });

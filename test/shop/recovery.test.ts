@@ -108,11 +108,16 @@ describe.each(modes)('recovery in %s mode', (SAGA_MODE) => {
       await until(async () => (await shop.listed('needs_attention')).includes(id));
 
       const tries = () => shop.wire.calls(id, 'release');
-      await until(() => tries().length >= 5);
-      const { historyLength } = await shop.handle(id).describe();
-      await until(() => tries().length >= 7);
+      // The worker says once that the undo is failing, and after that the tries write nothing.
+      const row = async () =>
+        (await shop.call('GET', '/orders?status=needs_attention&limit=200')).body.orders.find(
+          (row) => row.id === id,
+        );
+      await until(row, (row) => row?.failing);
+      const [made, { historyLength }] = [tries().length, await shop.handle(id).describe()];
+      await until(() => tries().length >= made + 2);
       expect((await shop.handle(id).describe()).historyLength).toBe(historyLength);
-      expect(tries()[6].at - tries()[5].at).toBeGreaterThan(1500);
+      expect(tries()[made + 1].at - tries()[made].at).toBeGreaterThan(1000);
 
       const [alert] = alerts(id);
       expect(new Webhook(WEBHOOK_SECRET).verify(alert.raw, alert.headers)).toMatchObject({

@@ -10,6 +10,8 @@ export interface Tuning {
 export const quickServer: Tuning = {
   settings: {
     'history.transferProcessorMaxPollRPS': 100,
+    'history.visibilityProcessorMaxPollRPS': 5,
+    'history.visibilityTaskBatchSize': 1000,
     'system.enableActivityEagerExecution': true,
     'matching.numTaskqueueReadPartitions': 1,
     'matching.numTaskqueueWritePartitions': 1,
@@ -19,8 +21,12 @@ export const quickServer: Tuning = {
   env: { GOGC: '300' },
 };
 
-/** By default no timer, and so no retry, fires sooner than after a second. */
+/** By default no timer, and so no retry, fires sooner than after a second. Tests wait for lists too. */
 export const testServer: Tuning = {
   ...quickServer,
-  settings: { ...quickServer.settings, 'history.timerProcessorMaxTimeShift': '20ms' },
+  settings: {
+    ...quickServer.settings,
+    'history.timerProcessorMaxTimeShift': '20ms',
+    'history.visibilityProcessorMaxPollRPS': 20,
+  },
 };
