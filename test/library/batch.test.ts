@@ -248,7 +248,16 @@ describe.concurrent('a batched step', () => {
     expect(await run.books(...items(2))).toEqual(['do', 'do undo']);
   });
 
+  test.each([10, undefined])(
+    'is undone for an item that comes twice, whatever the flow catches (batch: %s)',
+    async (batch) => {
+      const { reason } = await lab.saga('repeatsAnItem').run(batch);
+      expect(reason).toEqual({ code: 'duplicate_step', detail: expect.stringContaining('each (item 1)') });
+    },
+  );
+
   test.each([
+    [{ batch: '100' }, 'not "100"'],
     [{ batch: 0 }, 'whole number from 1 to 1000'],
     [{ batch: 10, taskQueue: 'other' }, 'cannot go with taskQueue'],
     [{ batch: 10, heartbeatTimeoutMs: 1000 }, 'cannot go with heartbeatTimeoutMs'],

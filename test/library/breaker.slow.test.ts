@@ -4,7 +4,7 @@ import { afterAll, describe, expect, test } from 'vitest';
 import { FAILING_AFTER_MS } from '../../src/saga/model/attempts.js';
 import { modes, story } from '../support/shop.js';
 import { gate, until } from '../support/until.js';
-import { bundleOf, down, refuse, startLab } from './lab.js';
+import { bundleOf, down, loseReply, refuse, startLab } from './lab.js';
 
 const [lab, bundle] = await Promise.all([startLab(), bundleOf('outages.ts')]);
 afterAll(lab.stop);
@@ -31,7 +31,7 @@ async function startQueue({ onTestFinished }, shared = {}) {
     return saga;
   }
   return {
-    ...{ faults, start },
+    ...{ taskQueue, faults, start },
     run: async (input?) => (await start(input)).end(),
     restart: async () => void (await stop(), (stop = await lab.startWorker(bundle, taskQueue))),
     /** Starts sagas until one is held back, and stays so during `look`. Any other may go ahead as a probe. */
@@ -65,6 +65,24 @@ describe.concurrent('while a step is down', () => {
     delete queue.faults['do b'];
     expect(await saga.end()).toMatchObject({ status: 'confirmed', waiting: [] });
     expect(await saga.books('a', 'b', 'c')).toEqual(['do', 'do', 'do']);
+  });
+
+  test('one large saga shows it too, and the next waits with its first batch', async (context) => {
+    const { taskQueue } = await startQueue(context);
+    let rule = down;
+    const sagas = [];
+    async function start() {
+      const saga = lab.saga('wide', { stepAttempts: 100, retryIntervalMs: 500 }, { taskQueue });
+      sagas.push(saga.on('do b', (run) => rule(run)));
+      return saga.start().then(() => saga);
+    }
+    const first = await start();
+    await until(() => first.calls('do b').length > 5 * 60);
+    const second = await start();
+    await until(async () => (await waitOf(second)).wasHeldBack);
+    rule = act;
+    for (const saga of sagas) expect((await saga.end()).status).toBe('confirmed');
+    expect(await second.books('b:0', 'b:59')).toEqual(['do', 'do']);
   });
 
   test('a step that hangs holds sagas back too', async (context) => {
@@ -129,7 +147,29 @@ describe.concurrent('while a step is down', () => {
     }
   });
 
-  test('a worker that restarts is given the sagas that wait, and holds them on', async (context) => {
+  test('a first effect that was tried is not taken for untried after a reset of its activity', async (context) => {
+    const queue = await startQueue(context);
+    const saga = lab.saga(
+      'errand',
+      { stepAttempts: 100, retryIntervalMs: 60_000 },
+      { taskQueue: queue.taskQueue },
+    );
+    await saga.on('do a', loseReply).start();
+    await saga.until(({ log }) => log[0]?.error);
+    queue.faults['do b'] = down;
+    await queue.heldBack();
+    const [{ activityId: id }] = (await saga.handle.describe()).raw.pendingActivities;
+    await lab.client.workflowService.resetActivity({
+      namespace: 'default',
+      execution: { workflowId: saga.id },
+      id,
+    });
+    await saga.until((state) => saga.calls('do a').length > 1 || isHeldBack(state));
+    await cancel(saga);
+    expect(await saga.books('a')).toEqual(['do undo']);
+  });
+
+  test('a worker that shuts down passes its waiting sagas on, and the next one holds them', async (context) => {
     const queue = await startQueue(context);
     queue.faults['do b'] = down;
     const sagas = [await queue.heldBack(), ...(await several(3, () => queue.heldBack()))];
@@ -139,12 +179,6 @@ describe.concurrent('while a step is down', () => {
       );
     await until(async () => (await Promise.all(sagas.map(placeOf))).filter(Boolean).length > 2);
     await queue.restart();
-    for (const saga of sagas) {
-      const { activityId } = (await placeOf(saga)) ?? {};
-      // Stands in for the activity's timeout, which takes two minutes.
-      if (activityId)
-        await lab.client.activity.fail({ workflowId: saga.id, activityId }, new Error('timed out'));
-    }
     // The new worker knows nothing of the step, so it sends one ahead at once.
     const isHeldAnew = async (saga) => (await placeOf(saga))?.attempt === 2 && callsOf(saga).length === 0;
     await until(async () => (await Promise.all(sagas.map(isHeldAnew))).filter(Boolean).length > 1);

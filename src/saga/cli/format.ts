@@ -131,11 +131,19 @@ export function formatState({ noun, nouns }: SagaInfo, state: StateBody): string
 
 export function formatRows({ noun, nouns }: SagaInfo, rows: SagaRow[]): string {
   if (rows.length === 0) return `No ${nouns}.`;
-  const cells = rows.map(({ id, status, waiting, failing, held, startedAt, reason, since }) => [
+  const cells = rows.map(({ id, status, waiting, failing, heldBack, held, startedAt, reason, since }) => [
     id,
     [status, waiting && 'waiting', held && 'held'].filter(Boolean).join(', '),
     startedAt,
-    [reason, failing && `no answer to ${failing.action} ${failing.step}`].filter(Boolean).join('; '),
+    [
+      reason,
+      failing &&
+        (heldBack
+          ? `waits until ${failing.step} works again`
+          : `no answer to ${failing.action} ${failing.step}`),
+    ]
+      .filter(Boolean)
+      .join('; '),
     since,
   ]);
   return table([noun.toUpperCase(), 'STATUS', 'PLACED', 'REASON', 'OPEN SINCE'], cells);

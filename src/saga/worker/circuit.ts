@@ -6,6 +6,8 @@ import type { StepRef } from '../model/state.js';
 
 /** Fewer sagas than this may just have inputs that the provider chokes on. */
 const MIN_SAGAS = 3;
+/** So many calls are an outage even if they are those of one large saga. */
+const MIN_CALLS = 50;
 const FORGET_AFTER_MS = 600_000;
 const MAX_TIMER_MS = 2 ** 31 - 1;
 
@@ -18,6 +20,7 @@ export class Circuit {
   /** When a saga last tried the step for the first time. */
   lastNewcomerAt = 0;
   private readonly unanswered = new Set<string>();
+  private readonly unansweredKeys = new Set<string>();
   private silentSince?: number;
   private slowestMs = 0;
   private gauge?: MetricGauge;
@@ -29,12 +32,12 @@ export class Circuit {
   ) {}
 
   /** Notes that a try begins. Tell the returned function whether it was answered, or nothing if it was cancelled. */
-  watch(context: Context, { sagaId, timeoutMs = 10_000 }: Call) {
+  watch(context: Context, { sagaId, key, timeoutMs = 10_000 }: Call) {
     const began = (this.lastTryAt = Date.now());
     if (context.info.attempt === 1 && !this.unanswered.has(sagaId)) this.lastNewcomerAt = began;
     this.forgetting?.refresh();
     if (!this.gauge) this.show(context);
-    const fail = () => this.noteSilence(context, sagaId, began);
+    const fail = () => this.noteSilence(context, { sagaId, key }, began);
     // While a provider hangs, each second until its calls time out lets more sagas begin.
     const patienceMs = this.lastAnswerAt ? Math.max(timeoutMs / 2, 4 * this.slowestMs) : timeoutMs;
     const overdue = setTimeout(fail, Math.min(patienceMs, timeoutMs, MAX_TIMER_MS)).unref();
@@ -61,13 +64,14 @@ export class Circuit {
     this.gauge.set(this.downSince ? 1 : 0);
   }
 
-  private noteSilence(context: Context, sagaId: string, began: number) {
+  private noteSilence(context: Context, { sagaId, key }: Pick<Call, 'sagaId' | 'key'>, began: number) {
     // A call that began to hang before the last answer says nothing of the provider now.
     if (began < this.lastAnswerAt) return;
     this.silentSince ??= began;
     if (this.unanswered.size < 100 * MIN_SAGAS) this.unanswered.add(sagaId);
-    if (this.unanswered.size >= MIN_SAGAS && Date.now() - this.silentSince >= FAILING_AFTER_MS)
-      this.open(context);
+    if (this.unansweredKeys.size < MIN_CALLS) this.unansweredKeys.add(key);
+    const areMany = this.unanswered.size >= MIN_SAGAS || this.unansweredKeys.size >= MIN_CALLS;
+    if (areMany && Date.now() - this.silentSince >= FAILING_AFTER_MS) this.open(context);
   }
 
   private noteAnswer({ log }: Context, began: number) {
@@ -81,6 +85,7 @@ export class Circuit {
   private close() {
     const wasDown = !!this.downSince;
     this.unanswered.clear();
+    this.unansweredKeys.clear();
     clearTimeout(this.forgetting);
     this.gauge?.set(0);
     this.silentSince = this.downSince = this.forgetting = undefined;

@@ -2,15 +2,20 @@ import { ApplicationFailure } from '@temporalio/workflow';
 import { entryId, entriesOf } from '../model/journal.js';
 import { MAX_CALLS, MAX_CHILDREN, MAX_INPUT_BYTES, MAX_SAGA_BYTES } from '../model/limits.js';
 import { PARENT } from '../model/protocol.js';
-import type { StepRef } from '../model/state.js';
+import { nameOf, type StepRef } from '../model/state.js';
 import { pack } from '../model/values.js';
 import type { Parts } from './parts.js';
 import { payloadConverter } from './sandbox.js';
 import { nextTurn } from './scopes.js';
-import { assertCallable } from './validate.js';
+import { mistakeInCall } from './validate.js';
 
 /** More than the answer to a refused step takes to reach the flow. */
 const PATIENCE_TURNS = 5;
+
+const calledTwice = (ref: StepRef) => ({
+  code: 'duplicate_step',
+  detail: `${nameOf(ref)} was called twice under one key; give each call its own { item }`,
+});
 
 /** What the flow has called in this run. It keeps the saga within its limits, and its keys unique. */
 export class FlowCalls {
@@ -47,11 +52,13 @@ export class FlowCalls {
   }
 
   note(ref: StepRef) {
-    assertCallable(this.parts.rules, ref);
     const id = entryId(ref);
-    if (this.called.has(id)) {
-      const message = `${ref.step} was called twice under one key; give each call its own { item }`;
-      throw ApplicationFailure.nonRetryable(message, 'duplicate_step');
+    const mistake =
+      mistakeInCall(this.parts.rules, ref) ?? (this.called.has(id) ? calledTwice(ref) : undefined);
+    if (mistake) {
+      // A flow that catches its steps' errors would otherwise commit without this call.
+      if (this.parts.rules.version >= 2) this.parts.coordinator.requestAbort(mistake);
+      throw ApplicationFailure.nonRetryable(mistake.detail, mistake.code);
     }
     this.called.add(id);
     this.expected.delete(id);

@@ -5,7 +5,7 @@ import { entriesOf, type Journal } from '../model/journal.js';
 import { MAX_RUNNING_OF_A_STEP } from '../model/limits.js';
 import { mistakeIn, type Policy } from '../model/policy.js';
 import { mistakeInExports, PARENT } from '../model/protocol.js';
-import type { StepRef } from '../model/state.js';
+import type { Cause, StepRef } from '../model/state.js';
 import type { Rules } from './rules.js';
 import { isExported, thisRun } from './sandbox.js';
 import type { Step, StepOptions, Steps } from './steps.js';
@@ -30,25 +30,25 @@ export function assertOnlySaga(rules: Rules) {
 const MAX_CHILD_ID_BYTES = 200;
 const MAX_ACTIVITY_ID_BYTES = 990;
 
-/** Temporal would stall the run on such a call. A failure undoes the saga instead. */
-export function assertCallable(rules: Rules, ref: StepRef) {
+/** Temporal would stall the run on such a call, so the saga is undone instead. */
+export function mistakeInCall(rules: Rules, ref: StepRef): Cause | undefined {
   const { kind, options } = rules.step(ref.step);
-  const { workflowId } = workflowInfo();
-  const fail = (code: string, message: string) => {
-    throw ApplicationFailure.nonRetryable(message, code);
-  };
+  const tooLong = (what: string, bytes: number) => ({
+    code: 'id_too_long',
+    detail: `${what} ${ref.step} would be over ${bytes} bytes`,
+  });
   if (kind === 'pivot' && rules.isChild)
-    fail(
-      'pivot_in_child',
-      `A child saga cannot call the pivot ${ref.step}, since only its parent may commit`,
-    );
-  if (kind === 'child' && encode(childIdOf(workflowId, ref)).length > MAX_CHILD_ID_BYTES)
-    fail('id_too_long', `The id of the child saga ${ref.step} would be over ${MAX_CHILD_ID_BYTES} bytes`);
+    return {
+      code: 'pivot_in_child',
+      detail: `A child saga cannot call the pivot ${ref.step}, since only its parent may commit`,
+    };
+  if (kind === 'child' && encode(childIdOf(workflowInfo().workflowId, ref)).length > MAX_CHILD_ID_BYTES)
+    return tooLong('The id of the child saga', MAX_CHILD_ID_BYTES);
   if (
     (options.args ?? options.undoArgs) &&
-    keyOf(workflowId, ref.step, ref.item).length > MAX_ACTIVITY_ID_BYTES
+    keyOf(workflowInfo().workflowId, ref.step, ref.item).length > MAX_ACTIVITY_ID_BYTES
   )
-    fail('id_too_long', `The key of the step ${ref.step} would be over ${MAX_ACTIVITY_ID_BYTES} bytes`);
+    return tooLong('The key of the step', MAX_ACTIVITY_ID_BYTES);
 }
 
 /** A client that knows the steps turns a wrong event down. One that got through must not stall the run. */
@@ -83,7 +83,7 @@ function mistakeInSaga(steps: Steps, policy: Policy): string | undefined {
 function mistakeInBatch({ batch, taskQueue, heartbeatTimeoutMs }: StepOptions) {
   if (batch === undefined) return undefined;
   if (!Number.isInteger(batch) || batch < 1 || batch > MAX_RUNNING_OF_A_STEP)
-    return `batch must be a whole number from 1 to ${MAX_RUNNING_OF_A_STEP}, not ${batch}`;
+    return `batch must be a whole number from 1 to ${MAX_RUNNING_OF_A_STEP}, not ${typeof batch === 'number' ? batch : JSON.stringify(batch)}`;
   if (taskQueue)
     return "batch cannot go with taskQueue, since only the saga's own workers are sure to unpack one";
   if (heartbeatTimeoutMs)

@@ -42,6 +42,11 @@ export const many = ({
 /** A workflow that catches whatever its saga throws. */
 export const guarded = (options) => many(options).catch(() => 'caught');
 
+export const repeatsAnItem = (batch) =>
+  runSaga(stepsWith({ batch }), ({ each }) =>
+    Promise.all([1, 2, 1].map((item) => each(item, { item }).catch(() => null))),
+  );
+
 export const withChildren = (padding) =>
   runSaga({ kid: step.child('three') }, ({ kid }) =>
     Promise.all(range(0, 10).map((item) => kid('x'.repeat(padding), { item }))),
