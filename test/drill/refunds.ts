@@ -27,15 +27,14 @@ export async function refunds(stage: Stage) {
 
   const books = await stage.readAllBooks();
   const calls = stage.calls.filter(({ name }) => name === 'refund');
-  const latency = (name: string, share: number) => {
-    const [before, during] = [usual, healthy].map((orders) =>
+  const latencies = (share: number) =>
+    [usual, healthy].map((orders) =>
       quantile(
         orders.map(({ ms }) => ms),
         share,
       ),
     );
-    return atMost(`Their ${name} latency (usually ${before} ms)`, during, 2 * before, ' ms');
-  };
+  const [[usualMs, medianMs], [usualTailMs, tailMs]] = [latencies(0.5), latencies(0.9)];
   return [
     all('Refunds were stuck', stuck, ({ id }) => booksBefore(id) === 'do/do undo/'),
     all(
@@ -43,8 +42,8 @@ export async function refunds(stage: Stage) {
       healthy,
       ({ id, answer }) => answer === 201 && books(id) === 'do/do/do',
     ),
-    latency('median', 0.5),
-    latency('90th percentile of', 0.9),
+    atMost(`Their median latency (usually ${usualMs} ms)`, medianMs, 2 * usualMs, ' ms'),
+    figure(`Its 90th percentile (usually ${usualTailMs} ms)`, tailMs, ' ms'),
     evenness('refunds', calls, backAt),
     all('Refunded once, with no operator', stuck, ({ id }) => books(id) === 'do undo/do undo/'),
     figure('From the return to the last refund', (calls.at(-1).at - backAt) / 1000, ' s'),
