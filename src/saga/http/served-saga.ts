@@ -11,7 +11,7 @@ import { Admission } from './admission.js';
 import type { Logger } from './logger.js';
 import { invalidFields, Problem, unavailable } from './problems.js';
 import { anyInput, type SagaRow, type StateBody } from './schemas.js';
-import { LIST_MS, QUICKLY_MS, within } from './temporal-calls.js';
+import { LARGE_READ_MS, LIST_MS, QUICKLY_MS, unlessSlow, within } from './temporal-calls.js';
 
 const UPDATE_MS = 5000;
 
@@ -99,7 +99,9 @@ export class ServedSaga {
   }
 
   describe(id: string) {
-    return this.on(id, QUICKLY_MS, (sagaId) => this.sagas.describe(sagaId));
+    return this.on(id, LARGE_READ_MS, (sagaId) =>
+      unlessSlow(this.options.client, sagaId, this.sagas.describe(sagaId)),
+    );
   }
 
   async list(filter: ListFilter & { limit: number; cursor?: string }) {

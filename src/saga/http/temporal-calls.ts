@@ -3,12 +3,16 @@ import { WorkflowUpdateRPCTimeoutOrCancelledError, type Client } from '@temporal
 import { NamespaceNotFoundError } from '@temporalio/common';
 import type { ErrorRequestHandler } from 'express';
 import { grpcCodeOf, SagaRejection } from '../history/errors.js';
+import { describeRun } from '../history/runs.js';
 import type { Logger } from './logger.js';
 import { Problem, unavailable } from './problems.js';
 
 export const QUICKLY_MS = 3000;
 /** Lists may have to wait their turn at a server that limits them. */
 export const LIST_MS = 9000;
+
+export const LARGE_READ_MS = 20_000;
+const LARGE_HISTORY_BYTES = 1_000_000;
 
 const TOO_SLOW = 'Temporal, or a worker, did not answer in time. It is safe to ask again';
 const WRONG_SETTING = 'Temporal turned the call down. Check TEMPORAL_NAMESPACE and the credentials';
@@ -24,6 +28,21 @@ export async function within<T>(client: Client, ms: number, work: () => Promise<
   } finally {
     clearTimeout(timer);
   }
+}
+
+/** Gives a read up after `QUICKLY_MS`, unless Temporal answers meanwhile that the saga's history is large. */
+export async function unlessSlow<T>(client: Client, sagaId: string, read: Promise<T>): Promise<T> {
+  let isLarge = false;
+  const ask = () =>
+    describeRun(client, sagaId).then(
+      (run) => (isLarge = Number(run.workflowExecutionInfo?.historySizeBytes) > LARGE_HISTORY_BYTES),
+      () => {},
+    );
+  const timers = [setTimeout(() => void ask(), QUICKLY_MS / 6)];
+  const late = new Promise<never>((_, reject) =>
+    timers.push(setTimeout(() => isLarge || reject(unavailable(TOO_SLOW)), QUICKLY_MS)),
+  );
+  return Promise.race([read, late]).finally(() => timers.forEach(clearTimeout));
 }
 
 /** Turns the errors of the saga client and of Temporal into problems. */
