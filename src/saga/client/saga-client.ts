@@ -78,8 +78,8 @@ export class SagaClient<W extends Workflow = Workflow> {
   private readonly steering: Steering;
   private readonly waits: Waits;
   private preparing?: Promise<void>;
-  /** Ids that are known to be of our workflow type, which saves a `wait` after a `start` one read. */
-  private readonly justStarted = new Set<string>();
+  /** Run ids by saga id. They save a `wait` after a `start` one read, and the server another. */
+  private readonly justStarted = new Map<string, string>();
 
   constructor(
     private readonly client: Client,
@@ -115,12 +115,12 @@ export class SagaClient<W extends Workflow = Workflow> {
     const start = () =>
       startRun(this.client.workflow, run, memo, { ...options, workflowIdReusePolicy: 'REJECT_DUPLICATE' });
     // Preparing asks the visibility store, which may be down while the rest of Temporal works.
-    const isStarted = await start().catch((error: unknown) =>
+    const runId = await start().catch((error: unknown) =>
       grpcCodeOf(error) === grpcStatus.INVALID_ARGUMENT ? this.prepare().then(start) : Promise.reject(error),
     );
-    if (isStarted) {
+    if (runId) {
       if (this.justStarted.size >= MAX_JUST_STARTED) this.justStarted.clear();
-      this.justStarted.add(id);
+      this.justStarted.set(id, runId);
       return 'started';
     }
     const stored = await this.read(id).catch(orIfNotFound(undefined));
@@ -153,8 +153,9 @@ export class SagaClient<W extends Workflow = Workflow> {
    * flow's `value` if the run has returned it by then.
    */
   wait(id: string, options?: WaitOptions): Promise<SagaState & { value?: ValueOf<W> }> {
-    const isOurs = this.justStarted.delete(id);
-    return this.waits.forEnd({ id, isOurs, read: () => this.state(id) }, options);
+    const ourRunId = this.justStarted.get(id);
+    this.justStarted.delete(id);
+    return this.waits.forEnd({ id, ourRunId, read: () => this.state(id) }, options);
   }
 
   /** A page of sagas, open ones first. Lists lag a little behind `state`. */

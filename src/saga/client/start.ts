@@ -9,7 +9,7 @@ import type { RunHistory } from '../history/run-history.js';
 const pairsOf = (given: WorkflowOptions['typedSearchAttributes'] = []) =>
   Array.isArray(given) ? given : given.getAll();
 
-/** Starts a run. False if its id is taken. */
+/** Starts a run and returns its run id, or undefined if the saga's id is taken. */
 export async function startRun(
   workflows: WorkflowClient,
   {
@@ -20,7 +20,7 @@ export async function startRun(
   }: Pick<RunHistory, 'sagaId' | 'workflowType' | 'taskQueue' | 'args'>,
   memo: StartMemo,
   options: Partial<WorkflowOptions>,
-): Promise<boolean> {
+): Promise<string | undefined> {
   const pairs = [
     { key: attributes.status, value: 'pending' },
     { key: attributes.unfinished, value: 'yes' },
@@ -29,7 +29,7 @@ export async function startRun(
   ];
   const byName = new Map(pairs.map((pair) => [pair.key.name, pair]));
   try {
-    await workflows.start(workflowType, {
+    const { firstExecutionRunId } = await workflows.start(workflowType, {
       ...options,
       typedSearchAttributes: [...byName.values()],
       workflowId: sagaId,
@@ -37,9 +37,9 @@ export async function startRun(
       args,
       memo: { ...options.memo, [memoFields.start]: { ...memo, version: LIBRARY_VERSION } },
     });
-    return true;
+    return firstExecutionRunId;
   } catch (error) {
-    if (error instanceof WorkflowExecutionAlreadyStartedError) return false;
+    if (error instanceof WorkflowExecutionAlreadyStartedError) return undefined;
     throw error;
   }
 }

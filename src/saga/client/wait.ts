@@ -29,8 +29,8 @@ export interface WaitOptions {
 
 interface Awaited {
   id: string;
-  /** The workflow is known to be of the saga's type, so its result can be believed. */
-  isOurs: boolean;
+  /** The run that this client has just started. It is of the saga's type, so its result can be believed. */
+  ourRunId?: string;
   read(): Promise<SagaState>;
 }
 
@@ -45,7 +45,7 @@ export class Waits {
     this.watch = AsyncResource.bind((id: string, wake: () => void) => lookout.watch(id, wake));
   }
 
-  async forEnd({ id, isOurs, read }: Awaited, options: WaitOptions = {}): Promise<SagaState> {
+  async forEnd({ id, ourRunId, read }: Awaited, options: WaitOptions = {}): Promise<SagaState> {
     const { timeoutMs = 60_000, checkEveryMs, signal, abandon, hasFinalSteps = true } = options;
     const deadline = Date.now() + timeoutMs;
     let result: SagaState | undefined;
@@ -61,7 +61,7 @@ export class Waits {
     const poll = new AbortController();
     let isPolling = true;
     const endPoll = () => isPolling && ((isPolling = false), poll.abort());
-    void this.resultOf(id, deadline, poll.signal).then((returned) => {
+    void this.resultOf(id, ourRunId, deadline, poll.signal).then((returned) => {
       result = returned;
       if (isPolling) wake();
       isPolling = false;
@@ -73,7 +73,7 @@ export class Waits {
       const timer = setInterval(wake, checkEveryMs);
       cleanUps.push(() => clearInterval(timer));
     } else {
-      if (!isOurs) after(FIRST_READ_MS, wake);
+      if (!ourRunId) after(FIRST_READ_MS, wake);
       else if (hasFinalSteps)
         after(FIRST_READ_MS, () => void this.hasCommitted(id).then((has) => has && wake()));
       after(hasFinalSteps ? FIRST_READ_MS : SHORT_WAIT_MS, () => cleanUps.push(this.watch(id, wake)));
@@ -93,7 +93,7 @@ export class Waits {
         if (!isDue) await new Promise<void>((resolve) => (resume = resolve));
         abandon?.throwIfAborted();
         isDue = false;
-        const state = isOurs && result ? result : await read().then((state) => result ?? state);
+        const state = ourRunId && result ? result : await read().then((state) => result ?? state);
         if (hasEnded(state) || isOver || signal?.aborted) return state;
       }
     } finally {
@@ -111,10 +111,10 @@ export class Waits {
   }
 
   /** A workflow that returns what `runSaga` gave it saves us the read. Any other end gives undefined. */
-  private async resultOf(id: string, deadline: number, signal: AbortSignal) {
+  private async resultOf(id: string, runId: string | undefined, deadline: number, signal: AbortSignal) {
     const { client } = this;
     const returned: Partial<SagaResult> | undefined = await client
-      .withDeadline(deadline, () => client.withAbortSignal(signal, () => client.workflow.result(id)))
+      .withDeadline(deadline, () => client.withAbortSignal(signal, () => client.workflow.result(id, runId)))
       .catch(() => undefined);
     if (!returned?.log || !returned.status || returned.abridged) return undefined;
     const { payloadConverter } = client.options.loadedDataConverter;
