@@ -1,4 +1,5 @@
 import { spawn } from 'node:child_process';
+import { randomInt } from 'node:crypto';
 import { once } from 'node:events';
 import { Connection } from '@temporalio/client';
 import { TypedSearchAttributes } from '@temporalio/common';
@@ -32,9 +33,12 @@ export interface TemporalServer {
 const TETHER = 'exec 3<&0; (read -r _ <&3; kill -9 0) >/dev/null 2>&1 & exec "$@"';
 const START_TIMEOUT_MS = 60_000;
 
+/** Below the ports that the system hands out by itself, one of which may be gone before the server binds it. */
+const freePort = () => getPort({ port: randomInt(30_000, 32_768) });
+
 /** Starts a real Temporal server on loopback. */
 export async function startTemporal(options: TemporalServerOptions = {}): Promise<TemporalServer> {
-  const { port = await getPort(), uiPort, file, tuning = testServer, extraArgs = [] } = options;
+  const { port = await freePort(), uiPort, file, tuning = testServer, extraArgs = [] } = options;
   const command = [
     [
       await findTemporalCli(),
@@ -67,8 +71,9 @@ export async function startTemporal(options: TemporalServerOptions = {}): Promis
     env: { ...tuning.env, ...process.env },
     stdio: ['pipe', 'ignore', 'pipe'],
   });
+  // The cause comes first, and a long stack may follow.
   let complaints = '';
-  server.stderr.setEncoding('utf8').on('data', (text) => (complaints = (complaints + text).slice(-2000)));
+  server.stderr.setEncoding('utf8').on('data', (text) => (complaints = (complaints + text).slice(0, 2000)));
   const exited = once(server, 'exit');
   const stop = async () => {
     server.stdin.destroy();
