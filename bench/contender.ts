@@ -3,8 +3,11 @@ import { loadConfig } from '../src/shop/settings.js';
 import { quickServer } from '../src/saga/app/server/server-tuning.js';
 import { startTemporal } from '../src/saga/app/server/temporal-server.js';
 import { clientFor, freePorts } from '../test/support/orders.js';
-import { startPart, startProgram } from '../test/support/program.js';
+import { startProgram } from '../test/support/program.js';
 import { scratchFolder } from '../test/support/shop.js';
+
+// Contenders idle between their turns. V8 would then drop its optimised code, and spend the next turn remaking it.
+const node = [process.execPath, '--no-memory-reducer'];
 
 /** A Temporal server on a durable file, the services in a process of their own, and the programs of API and worker. */
 export async function startContender({ programs, tuned = true, mode = undefined }, onStop) {
@@ -14,7 +17,7 @@ export async function startContender({ programs, tuned = true, mode = undefined 
     tuning: tuned ? quickServer : { settings: {}, pragmas: [], env: {} },
   });
   onStop(temporal.stop);
-  const services = await startPart('services', base);
+  const services = await startProgram([...node, 'dist/services.js'], base);
   onStop(() => services.stop('SIGKILL'));
 
   const urls = Object.entries(loadConfig(base).services).map(([name, { base }]) => [
@@ -24,8 +27,7 @@ export async function startContender({ programs, tuned = true, mode = undefined 
   const env = { ...base, ...Object.fromEntries(urls), TEMPORAL_ADDRESS: temporal.address, SAGA_MODE: mode };
   const apps = [];
   onStop(() => Promise.all(apps.map((app) => app.stop('SIGKILL'))));
-  for (const program of programs)
-    apps.push(await startProgram([process.execPath, ...program.split(' ')], env));
+  for (const program of programs) apps.push(await startProgram([...node, ...program.split(' ')], env));
 
   const client = clientFor(loadConfig(env));
   onStop(() => client.connection.close());

@@ -32,3 +32,15 @@ export async function placeOrders(
   await Promise.all(Array.from({ length: clients }, client));
   return { ids, latencies, p50: median(latencies) };
 }
+
+/** The median time of `work` in milliseconds. An HTTP answer other than 200 is an error. */
+export async function time(work, times = 1) {
+  const took = [];
+  for (let index = 0; index < times; index++) {
+    const began = performance.now();
+    const { status = 200 } = (await work(index)) ?? {};
+    if (status !== 200) throw new Error(`The API answered ${status}`);
+    took.push(performance.now() - began);
+  }
+  return median(took);
+}

@@ -9,8 +9,8 @@ import { startContender } from './contender.js';
 import { median, placeOrders, quantile } from './load.js';
 import { chart, figure, markdown, withSpread } from './report.js';
 
-const WARM_UP_ORDERS = 800;
-const RAMP_SECONDS = 1.5;
+const WARM_UP_ORDERS = 1200;
+const RAMP_SECONDS = 1;
 
 const [shop, apart] = [['dist/cli.js start'], ['dist/worker.js', 'dist/api.js']];
 const plain = (workflowType) => [`bench/plain/server.js ${workflowType}`];

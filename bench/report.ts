@@ -28,3 +28,15 @@ export function chart(names: string[], panels: { title: string; values: number[]
   return `<svg xmlns="http://www.w3.org/2000/svg" ${size} font-family="sans-serif" font-size="13">
 <rect ${size} fill="white"/>\n${shapes.join('\n')}\n</svg>\n`;
 }
+
+/** Prints the same timings for a small and a large input, with their ratios. */
+export function compare(title, columns) {
+  const [small, large] = Object.values(columns);
+  const rows = Object.keys(small).map((name) => [
+    name,
+    figure(small[name]),
+    figure(large[name]),
+    `${(large[name] / small[name]).toFixed(2)}x`,
+  ]);
+  console.log(`${markdown([title, ...Object.keys(columns), 'Ratio'], rows)}\n`);
+}

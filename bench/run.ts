@@ -7,7 +7,7 @@ const { values } = parseArgs({
   options: {
     only: { type: 'string' },
     contender: { type: 'string' },
-    rounds: { type: 'string', default: '3' },
+    rounds: { type: 'string', default: '5' },
     seconds: { type: 'string', default: '7' },
     clients: { type: 'string', default: '32' },
     chart: { type: 'string' },

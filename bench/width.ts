@@ -16,31 +16,9 @@ import {
   withAllSteps,
 } from '../test/support/shop.js';
 import { until } from '../test/support/until.js';
-import { median, placeOrders } from './load.js';
-import { figure, markdown } from './report.js';
+import { placeOrders, time } from './load.js';
+import { compare } from './report.js';
 import '../test/support/quiet.js';
-
-async function time(work, times = 1) {
-  const took = [];
-  for (let index = 0; index < times; index++) {
-    const began = performance.now();
-    const { status = 200 } = (await work(index)) ?? {};
-    if (status !== 200) throw new Error(`The API answered ${status}`);
-    took.push(performance.now() - began);
-  }
-  return median(took);
-}
-
-function compare(title, columns) {
-  const [small, large] = Object.values(columns);
-  const rows = Object.keys(small).map((name) => [
-    name,
-    figure(small[name]),
-    figure(large[name]),
-    `${(large[name] / small[name]).toFixed(2)}x`,
-  ]);
-  console.log(`${markdown([title, ...Object.keys(columns), 'Ratio'], rows)}\n`);
-}
 
 const { onStop, stop } = shutdownSteps();
 const env = { ...(await freePorts()), DATA_DIR: await scratchFolder(onStop), SAGA_MODE: 'express' };
@@ -75,6 +53,8 @@ async function withStored(count) {
   const startUp = await time(async () => void (stack = await startProgram(['npm', 'start'], env)));
   // First, so that the timers left by the last orders have fired before the short requests are timed.
   const commands = {
+    '`saga list`': await time(() => saga('list'), 3),
+    '`saga show`': await time((index) => saga('show', ids[index]), 3),
     Reconcile: await time(() => saga('reconcile')),
     'Replay the 20 open runs': await time(() => saga('replay')),
   };
@@ -84,6 +64,11 @@ async function withStored(count) {
     'List a page of 50': await time(() => get('/orders'), 60),
     'List a page of cancelled orders': await time(() => get('/orders?status=cancelled'), 60),
     'List the 20 that need attention': await time(() => get('/orders?status=needs_attention'), 60),
+    'Open an order in the console': await time(
+      (index) => get(`/console/data/orders/page?id=${ids[index]}`),
+      60,
+    ),
+    "Load the console's overview": await time(() => get('/console/data/orders/overview')),
     'Scrape `/metrics`': await time(() => get('/metrics'), 20),
     ...commands,
     '`npm start`, until ready': startUp,

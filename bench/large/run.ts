@@ -1,15 +1,16 @@
 // Times sagas of thousands of steps through `saga start` and its HTTP API, and judges each by the provider's books.
 import assert from 'node:assert/strict';
 import { join } from 'node:path';
+import { execa } from 'execa';
 import { request } from 'undici';
 import { quickServer } from '../../src/saga/app/server/server-tuning.js';
 import { startTemporal } from '../../src/saga/app/server/temporal-server.js';
 import { freePorts } from '../../test/support/orders.js';
-import { startProgram } from '../../test/support/program.js';
+import { cleanEnv, startProgram } from '../../test/support/program.js';
 import { scratchFolder } from '../../test/support/shop.js';
 import { until } from '../../test/support/until.js';
-import { median } from '../load.js';
-import { figure, markdown, withSpread } from '../report.js';
+import { median, time } from '../load.js';
+import { compare, figure, markdown, withSpread } from '../report.js';
 
 const WIDE = { count: 2000, width: 500, batch: 100 };
 const [WARM_UPS, ROUNDS] = [5, 9];
@@ -64,14 +65,22 @@ async function startStack(command, onStop) {
     );
     return { id: input.id, ms: ended - began, undoMs: ended - refusedAt };
   }
-  async function timeRead(path) {
-    const began = performance.now();
-    const { statusCode, body } = await request(url + path);
-    await body.text();
-    assert.equal(statusCode, 200);
-    return performance.now() - began;
+  async function get(path) {
+    const response = await fetch(url + path);
+    await response.text();
+    return response;
   }
-  return { run, timeRead };
+  const show = (id) =>
+    execa(process.execPath, ['dist/cli.js', 'show', id, '--url', url], { env: cleanEnv, extendEnv: false });
+
+  /** Each saga is read once, since a second read may come from a cache. */
+  const timeReads = async (ids) => ({
+    'Read the saga': await time(() => get(`/payrolls/${ids[0]}`)),
+    'Open it in the console': await time(() => get(`/console/data/payrolls/page?id=${ids[1]}`)),
+    '`saga show`': await time(() => show(ids[2])),
+    'List the sagas': await time(() => get('/payrolls'), 9),
+  });
+  return { run, timeReads };
 }
 
 async function compareWide(stacks) {
@@ -105,7 +114,7 @@ async function compareWide(stacks) {
 }
 
 async function compareSizes(stack) {
-  const rows = [];
+  const [rows, reads] = [[], {}];
   for (const [name, shape, small, times] of [
     ['Batched, in waves of 500', WIDE, 2000, 3],
     ['A loop', { width: 1 }, 500, 1],
@@ -114,29 +123,23 @@ async function compareSizes(stack) {
     const stepMs = async (count, runs) => {
       const results = [];
       for (let index = 0; index < runs; index++) results.push(await stack.run({ ...shape, count }));
-      return { id: results[0].id, ms: median(results.map(({ ms }) => ms)) / count };
+      if (shape.batch && runs > 1)
+        reads[`${count} steps`] = await stack.timeReads(results.map(({ id }) => id));
+      return median(results.map(({ ms }) => ms)) / count;
     };
     await stepMs(small, 1);
     const [few, many] = [await stepMs(small, 3), await stepMs(10 * small, times)];
-    const readMs = await stack.timeRead(`/payrolls/${many.id}`);
     const killed = await stack.run({ ...shape, count: 10 * small, killAt: 9 * small, refused: true });
     rows.push([
       `${name}: ${small} and ${10 * small}`,
-      ...[few, many].map(({ ms }) => ms.toPrecision(3)),
-      `${(many.ms / few.ms).toFixed(2)}x`,
-      figure(readMs),
+      ...[few, many].map((ms) => ms.toPrecision(3)),
+      `${(many / few).toFixed(2)}x`,
       `all undone, ${figure(killed.undoMs / 1000)} s after the refusal`,
     ]);
   }
-  const head = [
-    'Steps',
-    'Ms a step, small',
-    'Large',
-    'Ratio',
-    'Ms to read the large',
-    'Large, killed at 90% and refused',
-  ];
-  console.log(`\n${markdown(head, rows)}`);
+  const head = ['Steps', 'Ms a step, small', 'Large', 'Ratio', 'Large, killed at 90% and refused'];
+  console.log(`\n${markdown(head, rows)}\n`);
+  compare('Milliseconds', reads);
 }
 
 export async function benchLarge(onStop, { sizes = true } = {}) {
