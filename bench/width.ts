@@ -68,7 +68,6 @@ async function withStored(count) {
       (index) => get(`/console/data/orders/page?id=${ids[index]}`),
       60,
     ),
-    "Load the console's overview": await time(() => get('/console/data/orders/overview')),
     'Scrape `/metrics`': await time(() => get('/metrics'), 20),
     ...commands,
     '`npm start`, until ready': startUp,
