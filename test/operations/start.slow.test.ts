@@ -1,5 +1,7 @@
 import { readFileSync } from 'node:fs';
+import { join } from 'node:path';
 import { execa } from 'execa';
+import Database from 'libsql';
 import { expect, test } from 'vitest';
 import { parse } from 'yaml';
 import { loadConfig } from '../../src/shop/settings.js';
@@ -29,6 +31,25 @@ function expectTheDemo({ stdout }) {
   ]);
   expect(stdout).toMatch(/charged: 59 €.*\n +points: +0\n +stock: +0 headphones, 5 charger, 2 speaker/);
 }
+
+test('the very first order is kept for the whole retention', async ({ onTestFinished }) => {
+  const env = { ...(await freePorts()), DATA_DIR: await scratchFolder(onTestFinished) };
+  const [program, api, order] = [
+    await startPart('start', env),
+    apiAt(`http://127.0.0.1:${env.PORT}`),
+    anOrder(),
+  ];
+  onTestFinished(() => program.stop('SIGKILL'));
+  await api.place(order);
+  await api.finishes(order.id);
+  await program.stop();
+
+  // Only the server's own timer tells when it will delete a run.
+  const database = new Database(join(env.DATA_DIR, 'temporal.db'));
+  const { last } = database.prepare('SELECT max(visibility_timestamp) AS last FROM timer_tasks').get();
+  database.close();
+  expect(Math.round((Date.parse(last) - Date.now()) / 86_400_000)).toBe(3650);
+});
 
 test('npm start runs everything, survives kill -9 with its orders, and leaves no process', async ({
   onTestFinished,

@@ -2,6 +2,7 @@ import { readdir, readFile, writeFile } from 'node:fs/promises';
 import { join } from 'node:path';
 import { gunzipSync } from 'node:zlib';
 import { execa } from 'execa';
+import Database from 'libsql';
 import { expect, test } from 'vitest';
 import { loadConfig } from '../../src/shop/settings.js';
 import { freePorts } from '../support/orders.js';
@@ -11,6 +12,16 @@ import { until } from '../support/until.js';
 
 const folder = join(root, 'test/replay/format-1/data');
 const orders = JSON.parse(await readFile(join(folder, 'orders.json'), 'utf8'));
+
+/** The release gave the two orders that ended first a retention of one day, and that day is over. */
+function cancelDeletions(dataFolder) {
+  const database = new Database(join(dataFolder, 'temporal.db'));
+  const { changes } = database
+    .prepare("DELETE FROM timer_tasks WHERE visibility_timestamp LIKE '2027-01-03%'")
+    .run();
+  database.close();
+  expect(changes).toBe(2);
+}
 
 test("the first release's data folder opens, and each order reads as before and comes to its end", async ({
   onTestFinished,
@@ -22,6 +33,7 @@ test("the first release's data folder opens, and each order reads as before and 
   };
   for (const name of (await readdir(folder)).filter((name) => name.endsWith('.gz')))
     await writeFile(join(env.DATA_DIR, name.slice(0, -3)), gunzipSync(await readFile(join(folder, name))));
+  cancelDeletions(env.DATA_DIR);
   const program = await startPart('start', env);
   onTestFinished(() => program.stop('SIGKILL'));
   const api = apiAt(`http://127.0.0.1:${env.PORT}`);

@@ -1,3 +1,4 @@
+import { setTimeout } from 'node:timers/promises';
 import type { Client } from '@temporalio/client';
 import { msToTs } from '@temporalio/common/time';
 import { retentionMs } from '../client/namespace.js';
@@ -5,11 +6,20 @@ import { log } from './log.js';
 
 const DAY_MS = 86_400_000;
 
-export async function setRetention({ workflowService, options: { namespace } }: Client, days: number) {
-  await workflowService.updateNamespace({
-    namespace,
+const NAMESPACE_CACHE_MS = 250;
+
+/** For the server on which `setRetention` is called. By default it would see the change only after two seconds. */
+export const quickNamespaceCache = { 'system.namespaceCacheRefreshInterval': `${NAMESPACE_CACHE_MS}ms` };
+
+/** Resolves once it holds. A saga that ended sooner would be deleted by the old retention, which at first is a day. */
+export async function setRetention(client: Client, days: number) {
+  if ((await retentionMs(client)) === days * DAY_MS) return;
+  await client.workflowService.updateNamespace({
+    namespace: client.options.namespace,
     config: { workflowExecutionRetentionTtl: msToTs(days * DAY_MS) },
   });
+  // No call tells whether the server's cache has it yet.
+  await setTimeout(4 * NAMESPACE_CACHE_MS);
 }
 
 /** A saga is its history: once that is deleted, the saga cannot be read and its id can be used again. */
