@@ -256,6 +256,13 @@ describe.concurrent('a batched step', () => {
     },
   );
 
+  test('needs attention for an item that comes twice after the commit, whatever the flow catches', async () => {
+    const run = lab.saga('repeatsAnItemLate');
+    await run.start();
+    expect((await run.stuck()).open).toMatchObject([{ lastError: expect.stringContaining('mail (item 1)') }]);
+    expect(await run.books('mail:1', 'mail:2')).toEqual(['do', 'do']);
+  });
+
   test.each([
     [{ batch: '100' }, 'not "100"'],
     [{ batch: 0 }, 'whole number from 1 to 1000'],

@@ -71,18 +71,20 @@ describe.concurrent('while a step is down', () => {
     const { taskQueue } = await startQueue(context);
     let rule = down;
     const sagas = [];
-    async function start() {
+    async function start(count) {
       const saga = lab.saga('wide', { stepAttempts: 100, retryIntervalMs: 500 }, { taskQueue });
       sagas.push(saga.on('do b', (run) => rule(run)));
-      return saga.start().then(() => saga);
+      return saga.start(count).then(() => saga);
     }
-    const first = await start();
+    const first = await start(60);
     await until(() => first.calls('do b').length > 5 * 60);
-    const second = await start();
+    const second = await start(1100);
     await until(async () => (await waitOf(second)).wasHeldBack);
     rule = act;
     for (const saga of sagas) expect((await saga.end()).status).toBe('confirmed');
-    expect(await second.books('b:0', 'b:59')).toEqual(['do', 'do']);
+    expect(await second.books('b:0', 'b:1099')).toEqual(['do', 'do']);
+    // It shows as held back until its first thousand calls have begun again, so no other may go before them.
+    expect(Number(second.calls('do b')[0].item)).toBeLessThan(1000);
   });
 
   test('a step that hangs holds sagas back too', async (context) => {

@@ -54,6 +54,25 @@ describe('a large saga', { timeout: LONG_MS }, () => {
     expect(Object.keys(await tally(run))).toEqual(['do undo']);
   });
 
+  test('calls no pivot in a new run that has dropped some of its calls', async () => {
+    const run = lab.saga('dropsItems');
+    await run.start();
+    expect((await run.handle.result()).reason?.code).toBe('flow_diverged');
+    expect([run.calls('do pivot'), Object.keys(await tally(run))]).toEqual([[], ['do undo']]);
+  });
+
+  test('stalls if it would call other keys after its commit, whatever its flow catches', async () => {
+    const run = lab.saga('divergesLate');
+    await run.start();
+    await until(() => run.calls('do mail').length > 1000, undefined, LONG_MS);
+    const failure = await until(async () => {
+      const { events } = await run.handle.fetchHistory();
+      return events.findLast((event) => event.workflowTaskFailedEventAttributes?.failure);
+    });
+    expect(failure.workflowTaskFailedEventAttributes.failure.message).toContain('did not call mail again');
+    await run.handle.terminate();
+  });
+
   test('stays in its run if its workflow does more than its steps', async () => {
     const run = lab.saga('many');
     await run.start({ count: 3000, width: 150, hasOwnWork: true });

@@ -5,7 +5,7 @@ import { PARENT } from '../model/protocol.js';
 import { nameOf, type StepRef } from '../model/state.js';
 import { pack } from '../model/values.js';
 import type { Parts } from './parts.js';
-import { payloadConverter } from './sandbox.js';
+import { closeRunWith, payloadConverter } from './sandbox.js';
 import { nextTurn } from './scopes.js';
 import { mistakeInCall } from './validate.js';
 
@@ -19,6 +19,8 @@ const calledTwice = (ref: StepRef) => ({
 
 /** What the flow has called in this run. It keeps the saga within its limits, and its keys unique. */
 export class FlowCalls {
+  /** The first call that could not be made. The flow may have caught this error. */
+  mistake?: ApplicationFailure;
   private readonly called = new Set<string>();
   private bytes = 0;
   private children = 0;
@@ -56,9 +58,12 @@ export class FlowCalls {
     const mistake =
       mistakeInCall(this.parts.rules, ref) ?? (this.called.has(id) ? calledTwice(ref) : undefined);
     if (mistake) {
+      const error = ApplicationFailure.nonRetryable(mistake.detail, mistake.code);
+      if (this.parts.rules.version < 2) throw error;
       // A flow that catches its steps' errors would otherwise commit without this call.
-      if (this.parts.rules.version >= 2) this.parts.coordinator.requestAbort(mistake);
-      throw ApplicationFailure.nonRetryable(mistake.detail, mistake.code);
+      this.parts.coordinator.requestAbort(mistake);
+      this.mistake ??= error;
+      throw error;
     }
     this.called.add(id);
     this.expected.delete(id);
@@ -93,9 +98,10 @@ export class FlowCalls {
       if (idle < PATIENCE_TURNS) continue;
       const [, step] = JSON.parse([...this.expected][0]!) as string[];
       const detail = `in a new run, the flow did not call ${step} again with the same item. Make items from the input or from results`;
+      if (!this.parts.recorder.journal.committed)
+        return this.parts.coordinator.abort({ code: 'flow_diverged', detail });
       // Too late to undo, so the run stalls until the flow is mended.
-      if (this.parts.recorder.journal.committed) throw new Error(detail);
-      return this.parts.coordinator.abort({ code: 'flow_diverged', detail });
+      return new Promise<void>(() => closeRunWith(new Error(detail)));
     }
   }
 

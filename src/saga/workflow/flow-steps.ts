@@ -32,7 +32,7 @@ interface Queued extends Omit<StepRef, 'action'> {
 /** What happens when a flow calls a step, or the commit. */
 export class FlowSteps {
   readonly refusals: Refusals;
-  private readonly calls: FlowCalls;
+  readonly calls: FlowCalls;
   /** Those that still take calls, by their steps. */
   private readonly groups = new Map<string, GroupTask<Queued>>();
   private readonly pivots: Task[] = [];
@@ -116,8 +116,9 @@ export class FlowSteps {
     const turn = isPivot ? this.approachCommit(coordinator.tasks) : this.afterPivots();
     if (isPivot) this.pivots.push(task);
     if (isPivot) this.groups.clear();
-    // A call with no item has a key that cannot be random. It may be a step that `patched` has added.
-    const isSafe = ref.item === undefined || verdictOf(entryOf(recorder.journal, ref));
+    // A call with no item has a key that cannot be random, and may be a step that `patched` has added.
+    // A pivot still waits, since it would commit over the calls that the flow has dropped.
+    const isSafe = (ref.item === undefined && !isPivot) || verdictOf(entryOf(recorder.journal, ref));
     const caughtUp = isSafe ? undefined : this.calls.caughtUp();
     await coordinator.perform(task, Promise.all([this.committing, turn, ...(caughtUp ? [caughtUp] : [])]));
     return this.answer(ref, isAlone ? move : undefined);

@@ -36,7 +36,10 @@ export async function goForward<S extends Steps, T>(
     try {
       const value = await flow(steps.asSaga());
       await steps.commit(value);
-      return value;
+      if (!steps.calls.mistake || !journal.committed) return value;
+      // It is too late to undo, but a saga that lacks a call must not pass for finished.
+      await drain(parts);
+      throw steps.calls.mistake;
     } catch (error) {
       await abortFor(error, parts, steps);
     }

@@ -195,7 +195,7 @@ export class GroupTask<Member extends Compensated> extends Task {
   /** Takes a batch's answers, which are in the journal by now. */
   private land({ members, hasNews, interrupted }: Flight<Member>, answers: Answers) {
     const { recorder, coordinator, gate } = this.parts;
-    const settled: Member[] = [];
+    const [settled, deferred]: [Member[], Member[]] = [[], []];
     const before = members.size;
     for (const answer of answers.answers) {
       const member = members.get(answer.item);
@@ -203,7 +203,7 @@ export class GroupTask<Member extends Compensated> extends Task {
       const receipt = receiptOfAnswer(answers, answer);
       if (members.size === before) gate.note(receipt);
       members.delete(answer.item);
-      if (receipt.deferredFor) this.queue.push(member);
+      if (receipt.deferredFor) deferred.push(member);
       else if (verdictOf(entryOf(recorder.journal, receipt))) settled.push(member);
       else
         this.startAlone(member, (job) => {
@@ -213,6 +213,8 @@ export class GroupTask<Member extends Compensated> extends Task {
           return new ActivityTask(this.parts, job, this.group.ahead, plan);
         });
     }
+    // They go first, since the saga shows as held back until they have begun again.
+    this.queue.splice(this.started, 0, ...deferred);
     coordinator.slots.free(this.ref, before - members.size);
     this.release(settled);
   }

@@ -10,5 +10,5 @@ export const isExported = (workflowType: string) => workflowType in globalThis._
 /** An object that is this run's alone. The library's modules are shared between runs, and so is their state. */
 export const thisRun = (): object => getActivator();
 
-/** Closes the run as if its workflow had thrown this. Thrown for real, a `catch` around `runSaga` would swallow it. */
-export const closeRunWith = (continueAsNew: unknown) => getActivator().handleWorkflowFailure(continueAsNew);
+/** Closes or stalls the run as if its workflow had thrown this. Thrown for real, a user's `catch` would swallow it. */
+export const closeRunWith = (thrown: unknown) => getActivator().handleWorkflowFailure(thrown);

@@ -1,4 +1,4 @@
-import { proxyActivities, sleep, uuid4 } from '@temporalio/workflow';
+import { proxyActivities, sleep, uuid4, workflowInfo } from '@temporalio/workflow';
 import { isRefusal, runSaga, stepsFor } from '../../../src/saga/workflow/index.js';
 
 export { sagaEvent, sagaWatchdog } from '../../../src/saga/workflow/index.js';
@@ -46,6 +46,29 @@ export const repeatsAnItem = (batch) =>
   runSaga(stepsWith({ batch }), ({ each }) =>
     Promise.all([1, 2, 1].map((item) => each(item, { item }).catch(() => null))),
   );
+
+export const repeatsAnItemLate = () =>
+  runSaga({ mail: step.final('act') }, async (saga) => {
+    const { mail } = await saga.commit();
+    for (const item of [1, 2, 1]) mail(item, { item }).catch(() => null);
+  });
+
+/** In a new run it has fewer items before its pivot. */
+export const dropsItems = () =>
+  runSaga({ each: step.undoable('act', 'revert'), pivot: step.pivot('act') }, async ({ each, pivot }) => {
+    const count = workflowInfo().continuedFromExecutionRunId ? 150 : 3000;
+    for (let from = 0; from < count; from += 150)
+      await Promise.all(range(from, from + 150).map((item) => each(item, { item })));
+    await pivot();
+  });
+
+/** Its items after the commit are random, and it ignores their errors. */
+export const divergesLate = () =>
+  runSaga({ mail: step.final('act') }, async (saga) => {
+    const { mail } = await saga.commit();
+    for (let wave = 0; wave < 20; wave++)
+      await Promise.allSettled(range(0, 150).map((n) => mail(n, { item: uuid4() })));
+  });
 
 export const withChildren = (padding) =>
   runSaga({ kid: step.child('three') }, ({ kid }) =>

@@ -5,9 +5,9 @@ export { sagaEvent, sagaWatchdog } from '../../../src/saga/workflow/index.js';
 const effect = () => stepsFor().undoable('act', 'revert');
 
 /** Calls `b` for sixty items at once. */
-export const wide = () =>
+export const wide = (length) =>
   runSaga({ b: stepsFor().undoable('act', 'revert', { batch: 100 }) }, ({ b }) =>
-    Promise.all(Array.from({ length: 60 }, (_, item) => b(item, { item }))),
+    Promise.all(Array.from({ length }, (_, item) => b(item, { item }))),
   );
 
 /** Runs `a`, `b` unless it skips that, and `c`. If it `says`, the library knows beforehand whether it needs `b`. */
