@@ -20,7 +20,7 @@ function lineOf(count, waitedMs, { workers = 1, release = async (_id, _join) => 
     join();
   }
   line.beginDrain();
-  return { circuit, released };
+  return { line, circuit, released };
 }
 
 test.each([
@@ -39,6 +39,17 @@ test.each([
     );
   },
 );
+
+test('sagas that join once the drain has begun leave within two minutes too', async () => {
+  const { line } = lineOf(3, 600_000);
+  let released = 0;
+  for (let id = 0; id < 1000; id++)
+    line.join(`late ${id}`, { since: Date.now(), expiresAt: Infinity, release: async () => !!++released });
+  await vi.advanceTimersByTimeAsync(60_000);
+  expect(released).toBeLessThan(600);
+  await vi.advanceTimersByTimeAsync(61_000);
+  expect(released).toBe(1000);
+});
 
 test('a step that goes down again amid a release ends the drain', async () => {
   const { circuit, released } = lineOf(3, 1000, {

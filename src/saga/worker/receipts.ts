@@ -59,8 +59,9 @@ async function answer(
   });
   const deferral = breaker?.deferralOf(context, sent);
   if (deferral) return receiptOf(deferral, 0);
-  const pauseMs = breaker?.pauseFor(sent);
-  if (pauseMs) await setTimeout(pauseMs);
+  // A local try has only a second in all.
+  const pauseMs = !isLocal && breaker?.pauseFor(sent);
+  if (pauseMs && Date.now() + pauseMs < (sent.notAfter ?? Infinity)) await setTimeout(pauseMs);
 
   // Not awaited: a slow server must not put the call off until after its try has timed out.
   void reportIfStillFailing(context, sent);

@@ -45,6 +45,8 @@ export class WaitingLine {
 
   join(sagaId: string, waiter: Waiter) {
     this.waiters.set(sagaId, waiter);
+    // The sagas of a worker that has died may come after the drain's pace was set.
+    this.drainGapMs = Math.min(this.drainGapMs, MAX_DRAIN_MS / this.waiters.size);
     this.timer ??= this.later(LOOK_EVERY_MS);
   }
 
