@@ -6,6 +6,11 @@ afterEach(() => void vi.useRealTimers());
 
 test.each([
   ['a large saga goes on', async () => ({ workflowExecutionInfo: { historySizeBytes: 9e6 } }), 'read'],
+  [
+    'a saga that has continued as new goes on',
+    async () => ({ workflowExecutionInfo: { firstRunId: 'a', execution: { runId: 'b' } } }),
+    'read',
+  ],
   ['a small saga is a 503', async () => ({ workflowExecutionInfo: { historySizeBytes: 9e3 } }), 503],
   ['any saga is a 503 while Temporal is away', () => gate().opened, 503],
 ])('a slow read of %s', async (_, describeWorkflowExecution, expected) => {

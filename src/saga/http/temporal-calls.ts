@@ -4,6 +4,7 @@ import { NamespaceNotFoundError } from '@temporalio/common';
 import type { ErrorRequestHandler } from 'express';
 import { grpcCodeOf, SagaRejection } from '../history/errors.js';
 import { describeRun } from '../history/runs.js';
+import { attributes } from '../model/protocol.js';
 import type { Logger } from './logger.js';
 import { Problem, unavailable } from './problems.js';
 
@@ -30,12 +31,18 @@ export async function within<T>(client: Client, ms: number, work: () => Promise<
   }
 }
 
-/** Gives a read up after `QUICKLY_MS`, unless Temporal answers meanwhile that the saga's history is large. */
+/** Gives a read up after `QUICKLY_MS`, unless Temporal answers meanwhile that the saga may be large. */
 export async function unlessSlow<T>(client: Client, sagaId: string, read: Promise<T>): Promise<T> {
   let isLarge = false;
   const ask = () =>
     describeRun(client, sagaId).then(
-      (run) => (isLarge = Number(run.workflowExecutionInfo?.historySizeBytes) > LARGE_HISTORY_BYTES),
+      ({ workflowExecutionInfo: run }) => {
+        // A later run may be small yet, but is read together with the earlier ones.
+        const isLater =
+          run?.firstRunId !== run?.execution?.runId ||
+          !!run?.searchAttributes?.indexedFields?.[attributes.takesOver.name];
+        isLarge = isLater || Number(run?.historySizeBytes) > LARGE_HISTORY_BYTES;
+      },
       () => {},
     );
   const timers = [setTimeout(() => void ask(), QUICKLY_MS / 6)];
