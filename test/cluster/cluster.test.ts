@@ -95,7 +95,7 @@ test('an API and a worker are killed and PostgreSQL restarts under load: nothing
   const slow = anOrder({ paymentMethod: 'pm_slow' });
   await shop.place(slow);
   await until(async () => (await sagas.countWaiting()) === 1);
-  expect([await sagas.countInFlight(), await sagas.countInFlight({ exceptWaiting: true })]).toEqual([1, 0]);
+  expect([await sagas.countInFlight(), await sagas.count({ busy: true })]).toEqual([1, 0]);
   expect((await shop.finishes(slow.id)).status).toBe('confirmed');
 
   // Started again by hand, a finished order must find its first run through a query, and do nothing.
