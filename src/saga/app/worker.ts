@@ -75,10 +75,7 @@ export async function startWorkers(
       interceptors: { ...interceptors, workflowModules: [] },
       maxConcurrentActivityTaskExecutions: activitySlots,
       maxConcurrentLocalActivityExecutions: activitySlots,
-      maxConcurrentWorkflowTaskExecutions: 128,
-      // A task that finds no poll waiting is written to the server's database first, and tasks come in bursts.
-      maxConcurrentWorkflowTaskPolls: 32,
-      nonStickyToStickyPollRatio: 0.5,
+      maxConcurrentWorkflowTaskExecutions: 100,
       maxCachedWorkflows: 1500,
       // How long a dead worker's sagas wait before another takes them.
       stickyQueueScheduleToStartTimeout: '2s',
