@@ -157,13 +157,11 @@ describe.concurrent('size', () => {
       if (run.calls('do a').length === items.length) together.open();
       return together.opened.then(act).then(() => cjk(80_000));
     });
+    const last = run.pause('do b');
     await run.start(items);
-    await until(
-      () =>
-        run.calls('do a').length >= items.length &&
-        (run.calls('undo a').length > 0 || run.calls('do b').length > 0),
-    );
+    await last.reached;
     await run.handle.terminate();
+    last.release();
     await until(async () => (await run.handle.describe()).status.name === 'RUNNING', undefined, 15_000);
     run.on('undo a', (act) => act());
     await run.sagas.retry(run.id);
