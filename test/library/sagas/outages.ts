@@ -4,7 +4,7 @@ export { sagaEvent, sagaWatchdog } from '../../../src/saga/workflow/index.js';
 
 const effect = () => stepsFor().undoable('act', 'revert');
 
-/** Calls `b` for sixty items at once. */
+/** Calls `b` for `length` items at once. */
 export const wide = (length) =>
   runSaga({ b: stepsFor().undoable('act', 'revert', { batch: 100 }) }, ({ b }) =>
     Promise.all(Array.from({ length }, (_, item) => b(item, { item }))),
