@@ -1,12 +1,14 @@
 import { spawn } from 'node:child_process';
 import { randomInt } from 'node:crypto';
 import { once } from 'node:events';
+import { existsSync } from 'node:fs';
 import { Connection } from '@temporalio/client';
 import { TypedSearchAttributes } from '@temporalio/common';
 import getPort from 'get-port';
 import pRetry from 'p-retry';
 import { attributes } from '../../model/protocol.js';
 import { testServer, type Tuning } from './server-tuning.js';
+import { dropSpareIndexes } from './spare-indexes.js';
 import { findTemporalCli } from './temporal-cli.js';
 
 export interface TemporalServerOptions {
@@ -38,6 +40,16 @@ const freePort = () => getPort({ port: randomInt(30_000, 32_768) });
 
 /** Starts a real Temporal server on loopback. */
 export async function startTemporal(options: TemporalServerOptions = {}): Promise<TemporalServer> {
+  const { file, tuning } = options;
+  if (file && tuning?.fewIndexes) {
+    // Only a server can make the file's tables.
+    if (!existsSync(file)) await (await launch(options)).stop();
+    dropSpareIndexes(file);
+  }
+  return launch(options);
+}
+
+async function launch(options: TemporalServerOptions): Promise<TemporalServer> {
   const { port = await freePort(), uiPort, file, tuning = testServer, extraArgs = [] } = options;
   const command = [
     [
