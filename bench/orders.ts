@@ -1,4 +1,4 @@
-// Times orders through the HTTP API, beside a plain Temporal saga and an empty workflow.
+// Times orders through the HTTP API, beside a plain Temporal saga and workflows that do less than a saga.
 import { writeFile } from 'node:fs/promises';
 import { availableParallelism, cpus } from 'node:os';
 import pidusage from 'pidusage';
@@ -26,6 +26,11 @@ const everyContender = [
     name: 'Express mode, own saga',
     programs: ['dist/cli.js start --config bench/own/saga.config.js'],
     mode: 'express',
+  },
+  { name: 'Three bare steps', programs: plain('bareSteps') },
+  {
+    name: 'Three bare steps, two processes',
+    programs: ['worker', 'api'].flatMap((role) => plain(`bareSteps ${role}`)),
   },
   { name: 'Empty workflow', programs: plain('emptyWorkflow') },
 ].map((contender) => ({ kinds: ['confirmed'], ...contender }));

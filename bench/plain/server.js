@@ -1,4 +1,4 @@
-// An API and a worker in one process, as ours are, with our validation and our HTTP activities.
+// An API and a worker with our validation and our HTTP activities, in one process unless a role is given.
 import { fileURLToPath } from 'node:url';
 import { Client, Connection } from '@temporalio/client';
 import { DefaultLogger, NativeConnection, Runtime, Worker } from '@temporalio/worker';
@@ -8,41 +8,49 @@ import { loadConfig } from '../../dist/shop/settings.js';
 import { orderSchema } from '../../dist/shop/order.js';
 
 const beside = (path) => fileURLToPath(new URL(path, import.meta.url));
-const [workflowType] = process.argv.slice(2);
+const [workflowType, role] = process.argv.slice(2);
 const config = loadConfig();
 const address = process.env.TEMPORAL_ADDRESS;
-// The empty workflow is the ceiling, so it gets every advantage that ours has.
-const isCeiling = workflowType === 'emptyWorkflow';
+// The other workflows are ceilings, so they get every advantage that ours has.
+const isCeiling = workflowType !== 'plainSaga';
 
-Runtime.install({ logger: new DefaultLogger('ERROR') });
-const connection = await NativeConnection.connect({
-  address,
-  ...(isCeiling && { grpcCompression: { codec: 'none' } }),
-});
-const client = new Client({ connection: isCeiling ? connection : await Connection.connect({ address }) });
-const worker = await Worker.create({
-  connection,
-  taskQueue: 'orders',
-  workflowsPath: beside('workflows.ts'),
-  activities: createActivities(config),
-  ...(isCeiling && {
-    maxConcurrentWorkflowTaskExecutions: 100,
-    bundlerOptions: {
-      preloadModules: [beside('../../dist/saga/worker/skip-promise-stacks.js'), '@temporalio/workflow'],
-    },
-  }),
-});
+async function startWorker() {
+  Runtime.install({ logger: new DefaultLogger('ERROR') });
+  const connection = await NativeConnection.connect({
+    address,
+    ...(isCeiling && { grpcCompression: { codec: 'none' } }),
+  });
+  const worker = await Worker.create({
+    connection,
+    taskQueue: 'orders',
+    workflowsPath: beside('workflows.ts'),
+    activities: createActivities(config),
+    ...(isCeiling && {
+      maxConcurrentWorkflowTaskExecutions: 100,
+      bundlerOptions: {
+        preloadModules: [beside('../../dist/saga/worker/skip-promise-stacks.js'), '@temporalio/workflow'],
+      },
+    }),
+  });
+  void worker.run();
+  return connection;
+}
 
-express()
-  .post('/orders', express.json(), async (request, response) => {
+async function startApi(workersConnection) {
+  const client = new Client({ connection: workersConnection ?? (await Connection.connect({ address })) });
+  const app = express().post('/orders', express.json(), async (request, response) => {
     const order = orderSchema.parse(request.body);
     const options = {
       workflowId: `order-${order.id}`,
       taskQueue: 'orders',
       args: [order],
-      requestEagerStart: isCeiling,
+      requestEagerStart: !!workersConnection,
     };
     response.status(201).json(await client.workflow.execute(workflowType, options));
-  })
-  .listen(config.PORT, '127.0.0.1', () => console.log('ready'));
-await worker.run();
+  });
+  await new Promise((resolve) => app.listen(config.PORT, '127.0.0.1', resolve));
+}
+
+const connection = role === 'api' ? undefined : await startWorker();
+if (role !== 'worker') await startApi(isCeiling ? connection : undefined);
+console.log('ready');

@@ -1,9 +1,11 @@
 // The baseline: a saga as Temporal's guide teaches it, with default options.
-import { proxyActivities } from '@temporalio/workflow';
+import { proxyActivities, proxyLocalActivities } from '@temporalio/workflow';
 
 const { charge, refund, reserve, release, book, cancelBooking } = proxyActivities({
   startToCloseTimeout: '10s',
 });
+
+const local = proxyLocalActivities({ startToCloseTimeout: '1s' });
 
 export async function plainSaga(order) {
   const call = (step) => ({ key: `order-${order.id}:${step}`, input: order });
@@ -20,6 +22,13 @@ export async function plainSaga(order) {
     for (const compensate of compensations) await compensate();
     return { status: 'cancelled' };
   }
+}
+
+/** What express mode would cost if the library cost nothing: its three calls, with no undo and no status. */
+export async function bareSteps(order) {
+  for (const step of ['charge', 'reserve', 'book'])
+    await local[step](order, { key: `order-${order.id}:${step}` });
+  return { status: 'confirmed' };
 }
 
 /** What the engine can do at best. */
