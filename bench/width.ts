@@ -1,5 +1,7 @@
 // Times everything but the placing of orders, with few and with many stored, and with small and large ones.
+import { join } from 'node:path';
 import { execa } from 'execa';
+import Database from 'libsql';
 import { createActivities } from '../src/activities/index.js';
 import { shutdownSteps } from '../src/saga/app/process.js';
 import { orderIdOf } from '../src/shop/names.js';
@@ -98,12 +100,35 @@ async function withItems(count) {
   };
 }
 
+/** To place so many would take an hour, so the finished orders' rows in Temporal's list are copied. */
+async function withListed(copies) {
+  await stack.stop();
+  const database = new Database(join(env.DATA_DIR, 'temporal.db'));
+  const columns = database
+    .prepare("SELECT name FROM pragma_table_info('executions_visibility')")
+    .pluck()
+    .all();
+  const values = columns.map((name) => (/^(run|workflow)_id$/.test(name) ? `${name} || '-' || copy` : name));
+  database.exec(`WITH RECURSIVE copies (copy) AS (SELECT 0 UNION SELECT copy + 1 FROM copies WHERE copy < ${copies})
+    INSERT INTO executions_visibility (${columns}) SELECT ${values} FROM copies, executions_visibility
+    WHERE copy > 0 AND status = 2`);
+  database.close();
+  stack = await startProgram(['npm', 'start'], env);
+  return {
+    'List a page of 50': await time(() => get('/orders'), 60),
+    'List the 20 that need attention': await time(() => get('/orders?status=needs_attention'), 60),
+    'Scrape `/metrics`': await time(() => get('/metrics'), 20),
+    'Search in the console': await time((index) => get(`/console/data/orders/search?text=${ids[index]}`), 9),
+  };
+}
+
 try {
   compare('Milliseconds', {
     '1,000 stored': await withStored(1000),
     '10,000 stored': await withStored(10_000),
   });
   compare('Milliseconds', { '1 item': await withItems(1), '200 items': await withItems(200) });
+  compare('Milliseconds', { '10,000 listed': await withListed(0), '200,000 listed': await withListed(19) });
 } finally {
   await stop();
 }

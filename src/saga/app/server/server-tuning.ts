@@ -4,8 +4,8 @@ export interface Tuning {
   settings: Record<string, unknown>;
   pragmas: string[];
   env: Record<string, string>;
-  /** Drops from its file the indexes that no list of sagas reads. */
-  fewIndexes?: boolean;
+  /** Fits the indexes in its file to the lists that sagas make. */
+  tunesIndexes?: boolean;
 }
 
 /** What makes a server quick for sagas. `docs/performance.md` explains each line. */
@@ -21,13 +21,13 @@ export const quickServer: Tuning = {
   },
   pragmas: ['wal_autocheckpoint=10000', 'cache_size=-65536', 'temp_store=memory'],
   env: { GOGC: '300' },
-  fewIndexes: true,
+  tunesIndexes: true,
 };
 
 /** By default no timer, and so no retry, fires sooner than after a second. Tests wait for lists too. */
 export const testServer: Tuning = {
   ...quickServer,
-  fewIndexes: false,
+  tunesIndexes: false,
   settings: {
     ...quickServer.settings,
     'history.timerProcessorMaxTimeShift': '20ms',

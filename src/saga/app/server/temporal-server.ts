@@ -8,7 +8,7 @@ import getPort from 'get-port';
 import pRetry from 'p-retry';
 import { attributes } from '../../model/protocol.js';
 import { testServer, type Tuning } from './server-tuning.js';
-import { dropSpareIndexes } from './spare-indexes.js';
+import { tuneIndexes } from './visibility-indexes.js';
 import { findTemporalCli } from './temporal-cli.js';
 
 export interface TemporalServerOptions {
@@ -41,10 +41,10 @@ const freePort = () => getPort({ port: randomInt(30_000, 32_768) });
 /** Starts a real Temporal server on loopback. */
 export async function startTemporal(options: TemporalServerOptions = {}): Promise<TemporalServer> {
   const { file, tuning } = options;
-  if (file && tuning?.fewIndexes) {
+  if (file && tuning?.tunesIndexes) {
     // Only a server can make the file's tables.
     if (!existsSync(file)) await (await launch(options)).stop();
-    dropSpareIndexes(file);
+    tuneIndexes(file);
   }
   return launch(options);
 }
