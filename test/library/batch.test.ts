@@ -256,12 +256,17 @@ describe.concurrent('a batched step', () => {
     },
   );
 
-  test('needs attention for an item that comes twice after the commit, whatever the flow catches', async () => {
-    const run = lab.saga('repeatsAnItemLate');
-    await run.start();
-    expect((await run.stuck()).open).toMatchObject([{ lastError: expect.stringContaining('mail (item 1)') }]);
-    expect(await run.books('mail:1', 'mail:2')).toEqual(['do', 'do']);
-  });
+  test.each(['repeatsAnItemLate', 'repeatsAnItemLast'])(
+    '%s needs attention for an item that comes twice after the commit, whatever it catches',
+    async (name) => {
+      const run = lab.saga(name);
+      await run.start();
+      expect((await run.stuck()).open).toMatchObject([
+        { lastError: expect.stringContaining('mail (item 1)') },
+      ]);
+      expect(await run.books('mail:1', 'mail:2')).toEqual(['do', 'do']);
+    },
+  );
 
   test.each([
     [{ batch: '100' }, 'not "100"'],

@@ -61,17 +61,28 @@ describe('a large saga', { timeout: LONG_MS }, () => {
     expect([run.calls('do pivot'), Object.keys(await tally(run))]).toEqual([[], ['do undo']]);
   });
 
-  test('stalls if it would call other keys after its commit, whatever its flow catches', async () => {
-    const run = lab.saga('divergesLate');
+  test('need not repeat the calls that its flow made before it continued as new by itself', async () => {
+    const run = lab.saga('pages');
     await run.start();
-    await until(() => run.calls('do mail').length > 1000, undefined, LONG_MS);
-    const failure = await until(async () => {
-      const { events } = await run.handle.fetchHistory();
-      return events.findLast((event) => event.workflowTaskFailedEventAttributes?.failure);
-    });
-    expect(failure.workflowTaskFailedEventAttributes.failure.message).toContain('did not call mail again');
-    await run.handle.terminate();
+    expect((await run.handle.result()).status).toBe('confirmed');
+    expect([await tally(run), run.calls('do each').length]).toEqual([{ do: 3300 }, 3300]);
+    expect((await runsOf(run)).length).toBeGreaterThan(3);
   });
+
+  test.each(['divergesLate', 'dropsItemsLate'])(
+    '%s stalls, since its new run makes other calls after the commit',
+    async (name) => {
+      const run = lab.saga(name);
+      await run.start();
+      await until(() => run.calls('do mail').length > 1000, undefined, LONG_MS);
+      const failure = await until(async () => {
+        const { events } = await run.handle.fetchHistory();
+        return events.findLast((event) => event.workflowTaskFailedEventAttributes?.failure);
+      });
+      expect(failure.workflowTaskFailedEventAttributes.failure.message).toContain('did not call mail again');
+      await run.handle.terminate();
+    },
+  );
 
   test('stays in its run if its workflow does more than its steps', async () => {
     const run = lab.saga('many');

@@ -48,6 +48,7 @@ export type Fact =
   | { type: 'sent'; batch: Batch; at: string }
   | { type: 'answered'; answers: Answers }
   | { type: 'rolledOver' }
+  | { type: 'continued' }
   /** The entry was escalated to a person. */
   | { type: 'stuck'; ref: StepRef; at: string; lastError: string; onlyHeld?: boolean }
   /** An operator asked for a retry or a hold. */
@@ -131,6 +132,9 @@ export function apply(journal: Journal, fact: Fact): void {
     case 'inWindow':
     case 'rolledOver':
       journal[fact.type] = true;
+      return;
+    case 'continued':
+      journal.continuedAt = entriesOf(journal).length;
       return;
     case 'abandoned':
       for (const entry of entriesOf(journal)) if (entry.outcome === 'running') entry.outcome = 'unknown';

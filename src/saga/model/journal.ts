@@ -49,6 +49,8 @@ export interface Journal {
   inWindow?: boolean;
   /** A run grew too long and passed the saga on, so the flow has been run more than once. */
   rolledOver?: boolean;
+  /** How many entries it had when the flow itself last continued as new. No later run need repeat those calls. */
+  continuedAt?: number;
   /** Some run was in express mode, so steps may have run that no history shows. */
   express?: boolean;
   /** Those steps, once a run has worked them out. */

@@ -20,6 +20,7 @@ export function merge(earlier: Journal, later: Journal): Journal {
     firstArgs: earlier.firstArgs ?? later.firstArgs,
     express: earlier.express || later.express,
     rolledOver: earlier.rolledOver || later.rolledOver,
+    continuedAt: later.continuedAt ?? earlier.continuedAt,
     inDoubt: earlier.inDoubt ?? later.inDoubt,
     delivered: (earlier.delivered ?? later.delivered) && { ...later.delivered, ...earlier.delivered },
     control: (earlier.control?.at ?? '') > (later.control?.at ?? '') ? earlier.control : later.control,

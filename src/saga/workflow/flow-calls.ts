@@ -6,7 +6,7 @@ import { nameOf, type StepRef } from '../model/state.js';
 import { pack } from '../model/values.js';
 import type { Parts } from './parts.js';
 import { closeRunWith, payloadConverter } from './sandbox.js';
-import { nextTurn } from './scopes.js';
+import { nextTurn, until } from './scopes.js';
 import { mistakeInCall } from './validate.js';
 
 /** More than the answer to a refused step takes to reach the flow. */
@@ -30,7 +30,7 @@ export class FlowCalls {
 
   constructor(private readonly parts: Pick<Parts, 'rules' | 'recorder' | 'coordinator'>) {
     const { journal } = parts.recorder;
-    const earlier = journal.rolledOver ? entriesOf(journal) : [];
+    const earlier = journal.rolledOver ? entriesOf(journal).slice(journal.continuedAt) : [];
     this.expected = new Set(earlier.filter(({ step }) => step !== PARENT.step).map(entryId));
   }
 
@@ -101,7 +101,8 @@ export class FlowCalls {
       if (!this.parts.recorder.journal.committed)
         return this.parts.coordinator.abort({ code: 'flow_diverged', detail });
       // Too late to undo, so the run stalls until the flow is mended.
-      return new Promise<void>(() => closeRunWith(new Error(detail)));
+      closeRunWith(new Error(detail));
+      await until(() => false);
     }
   }
 

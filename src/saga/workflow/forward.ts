@@ -9,6 +9,7 @@ import {
 import { hasDirection, isFlowOver } from '../model/direction.js';
 import { timers } from '../model/protocol.js';
 import { MAX_OVERRUN_MS } from './deadline.js';
+import type { FlowCalls } from './flow-calls.js';
 import { FlowSteps } from './flow-steps.js';
 import { drain, type Parts } from './parts.js';
 import { nextTurn, until } from './scopes.js';
@@ -22,12 +23,12 @@ type Needed = Omit<Parts, 'recall'>;
 export async function goForward<S extends Steps, T>(
   parts: Needed,
   flow: (saga: Saga<S>) => Promise<T>,
-): Promise<T | undefined> {
+): Promise<{ value?: T; calls?: FlowCalls }> {
   const { rules, recorder, coordinator, deadline } = parts;
   const { journal } = recorder;
   const leftMs = rules.msToDeadline(journal);
   if (leftMs <= 0) await coordinator.abort(deadline.reason);
-  if (isFlowOver(journal)) return undefined;
+  if (isFlowOver(journal)) return {};
 
   const steps = new FlowSteps(parts);
   const scope = new CancellationScope();
@@ -36,10 +37,8 @@ export async function goForward<S extends Steps, T>(
     try {
       const value = await flow(steps.asSaga());
       await steps.commit(value);
-      if (!steps.calls.mistake || !journal.committed) return value;
-      // It is too late to undo, but a saga that lacks a call must not pass for finished.
-      await drain(parts);
-      throw steps.calls.mistake;
+      if (journal.rolledOver) await steps.calls.caughtUp();
+      return value;
     } catch (error) {
       await abortFor(error, parts, steps);
     }
@@ -51,7 +50,7 @@ export async function goForward<S extends Steps, T>(
   // A condition that comes true costs the worker another entry into the sandbox.
   isRunning = false;
   scope.cancel();
-  return value;
+  return { value, calls: steps.calls };
 }
 
 function watchDeadline({ rules, recorder, coordinator, deadline }: Needed, leftMs: number) {
@@ -80,8 +79,11 @@ async function abortFor(error: unknown, parts: Needed, steps: FlowSteps) {
     if (parts.rules.version < 2) throw error;
     // The next run may commit, and would not know of a refusal that this one has ignored.
     await steps.checkRefusals([]);
+    await steps.calls.caughtUp();
     await parts.coordinator.checkpoint();
     if (isFlowOver(journal)) return;
+    if (steps.calls.mistake) throw steps.calls.mistake;
+    parts.recorder.record({ type: 'continued' });
   }
   if (!(error instanceof TemporalFailure)) throw error;
   const refusal = steps.refusals.reasonOf(error);

@@ -6,6 +6,7 @@ import {
   sleep,
   workflowInfo,
 } from '@temporalio/workflow';
+import { isFlowOver } from '../model/direction.js';
 import { memoFields, timers, type StartMemo } from '../model/protocol.js';
 import type { SagaState } from '../model/state.js';
 import { sizeOf } from '../model/values.js';
@@ -63,12 +64,14 @@ export async function runSaga<S extends Steps, T>(
     await settleUndecided(parts);
     if (start?.resumes) await coordinator.abort(start.resumes.reason);
 
-    const value = await goForward(parts, flow);
+    const { value, calls } = await goForward(parts, flow);
     // A long call of the stopped run learns from its next heartbeat that it should end, and must not be overtaken.
     const quietInMs = Date.parse(start?.resumes?.quietAt ?? '') - Date.now();
     if (journal.reason && quietInMs > 0) await sleep(quietInMs, { summary: timers.quiet });
     if (journal.reason) await compensate(parts);
     await drain(parts);
+    // After the commit it is too late to undo, but a saga that lacks a call must not pass for finished.
+    if (calls?.mistake && !isFlowOver(journal)) throw calls.mistake;
     if (!allHandlersFinished()) await condition(allHandlersFinished);
 
     // For a confirmed saga, the change of its search attributes is this fact's record.

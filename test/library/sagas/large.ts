@@ -1,4 +1,4 @@
-import { proxyActivities, sleep, uuid4, workflowInfo } from '@temporalio/workflow';
+import { continueAsNew, proxyActivities, sleep, uuid4, workflowInfo } from '@temporalio/workflow';
 import { isRefusal, runSaga, stepsFor } from '../../../src/saga/workflow/index.js';
 
 export { sagaEvent, sagaWatchdog } from '../../../src/saga/workflow/index.js';
@@ -51,6 +51,30 @@ export const repeatsAnItemLate = () =>
   runSaga({ mail: step.final('act') }, async (saga) => {
     const { mail } = await saga.commit();
     for (const item of [1, 2, 1]) mail(item, { item }).catch(() => null);
+  });
+
+/** The repeat is made only after the flow has returned. */
+export const repeatsAnItemLast = () =>
+  runSaga({ mail: step.final('act') }, async (saga) => {
+    const { mail } = await saga.commit();
+    for (const item of [1, 2]) mail(item, { item }).then(() => mail(1, { item: 1 }).catch(() => null));
+  });
+
+/** In a new run it has fewer items after its commit. */
+export const dropsItemsLate = () =>
+  runSaga({ mail: step.final('act') }, async (saga) => {
+    const { mail } = await saga.commit();
+    const count = workflowInfo().continuedFromExecutionRunId ? 150 : 3000;
+    for (let from = 0; from < count; from += 150)
+      await Promise.all(range(from, from + 150).map((item) => mail(item, { item })));
+  });
+
+/** It continues as new by itself after each page, and the second page is too long for one run. */
+export const pages = (page = 0) =>
+  runSaga({ each: step.undoable('act', 'revert') }, async ({ each }) => {
+    for (let from = 0; from < (page === 1 ? 3000 : 150); from += 150)
+      await Promise.all(range(from, from + 150).map((n) => each(n, { item: `${page}-${n}` })));
+    if (page < 2) await continueAsNew(page + 1);
   });
 
 /** In a new run it has fewer items before its pivot. */
