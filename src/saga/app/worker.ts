@@ -1,6 +1,5 @@
 import { NativeConnection, Worker, type WorkflowBundleOption } from '@temporalio/worker';
 import pRetry from 'p-retry';
-import { longestAttemptMs } from '../client/definition.js';
 import { sagaPlugin } from '../worker/plugin.js';
 import { webhookSender } from '../worker/webhooks.js';
 import type { App } from './app.js';
@@ -9,6 +8,7 @@ import { proxyTo, temporalSettings } from './connection.js';
 import { log } from './log.js';
 import type { OnStop } from './process.js';
 import type { Settings } from './settings.js';
+import { workerTuning } from './worker-tuning.js';
 
 /** Connects, however long Temporal takes to come up. */
 export async function connectWorker(settings: Settings, onStop: OnStop): Promise<NativeConnection> {
@@ -61,8 +61,6 @@ export async function startWorkers(
   });
   for (const taskQueue of app.taskQueues) {
     const sagas = app.sagas.filter((saga) => saga.taskQueue === taskQueue);
-    // One for each saga in flight, and as many again for compensations that are stuck and for webhooks.
-    const activitySlots = 2 * sagas.reduce((sum, { maxOpen }) => sum + maxOpen, 0);
     const worker = await Worker.create({
       connection,
       taskQueue,
@@ -73,13 +71,7 @@ export async function startWorkers(
       plugins: [plugin, ...plugins],
       // Those of workflows are in the bundle.
       interceptors: { ...interceptors, workflowModules: [] },
-      maxConcurrentActivityTaskExecutions: activitySlots,
-      maxConcurrentLocalActivityExecutions: activitySlots,
-      maxConcurrentWorkflowTaskExecutions: 100,
-      maxCachedWorkflows: 1500,
-      // How long a dead worker's sagas wait before another takes them.
-      stickyQueueScheduleToStartTimeout: '2s',
-      shutdownGraceTime: Math.max(...sagas.map(longestAttemptMs)),
+      ...workerTuning(sagas, given),
       ...given,
     });
     const running = worker.run();
