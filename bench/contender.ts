@@ -1,6 +1,6 @@
 import { join } from 'node:path';
 import { loadConfig } from '../src/shop/settings.js';
-import { quickServer } from '../src/saga/app/server/server-tuning.js';
+import { embeddedServer } from '../src/saga/app/server/server-tuning.js';
 import { startTemporal } from '../src/saga/app/server/temporal-server.js';
 import { clientFor, freePorts } from '../test/support/orders.js';
 import { startProgram } from '../test/support/program.js';
@@ -14,7 +14,7 @@ export async function startContender({ programs, tuned = true, mode = undefined 
   const base = { ...(await freePorts()), DATA_DIR: await scratchFolder(onStop) };
   const temporal = await startTemporal({
     file: join(base.DATA_DIR, 'temporal.db'),
-    tuning: tuned ? quickServer : { settings: {}, pragmas: [], env: {} },
+    tuning: tuned ? embeddedServer : { settings: {}, pragmas: [], env: {} },
   });
   onStop(temporal.stop);
   const services = await startProgram([...node, 'dist/services.js'], base);

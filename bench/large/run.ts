@@ -3,7 +3,7 @@ import assert from 'node:assert/strict';
 import { join } from 'node:path';
 import { execa } from 'execa';
 import { request } from 'undici';
-import { quickServer } from '../../src/saga/app/server/server-tuning.js';
+import { embeddedServer } from '../../src/saga/app/server/server-tuning.js';
 import { startTemporal } from '../../src/saga/app/server/temporal-server.js';
 import { freePorts } from '../../test/support/orders.js';
 import { cleanEnv, startProgram } from '../../test/support/program.js';
@@ -23,7 +23,7 @@ const json = async (url, options = {}) => (await request(url, options)).body.jso
 
 async function startStack(command, onStop) {
   const base = { ...(await freePorts()), DATA_DIR: await scratchFolder(onStop), LOG_LEVEL: 'warn' };
-  const temporal = await startTemporal({ file: join(base.DATA_DIR, 'temporal.db'), tuning: quickServer });
+  const temporal = await startTemporal({ file: join(base.DATA_DIR, 'temporal.db'), tuning: embeddedServer });
   onStop(temporal.stop);
   const env = { ...base, TEMPORAL_ADDRESS: temporal.address };
   async function launch(args) {

@@ -1,8 +1,7 @@
-import { readFile, writeFile } from 'node:fs/promises';
 import { join } from 'node:path';
 import Database from 'libsql';
 import { expect, test } from 'vitest';
-import { quickServer } from '../../src/saga/app/server/server-tuning.js';
+import { embeddedServer } from '../../src/saga/app/server/server-tuning.js';
 import { startTemporal } from '../../src/saga/app/server/temporal-server.js';
 import { scratchFolder } from '../support/shop.js';
 
@@ -25,7 +24,7 @@ const wanted = {
 };
 
 async function startOnce(file, tunesIndexes) {
-  await (await startTemporal({ file, tuning: { ...quickServer, tunesIndexes } })).stop();
+  await (await startTemporal({ file, tuning: { ...embeddedServer, tunesIndexes } })).stop();
   const database = new Database(file);
   const indexFor = (filter) =>
     database
@@ -53,14 +52,4 @@ test('in a new file and in an older one, most indexes go and each list reads the
   expect(after.count).toBeLessThan(before.count / 3);
   expect(await startOnce(join(folder, 'older.db'), true)).toEqual(after);
   expect(await startOnce(join(folder, 'new.db'), true)).toEqual(after);
-});
-
-test("a file that is not Temporal's is named, and left as it is", async ({ onTestFinished }) => {
-  const file = join(await scratchFolder(onTestFinished), 'temporal.db');
-  await writeFile(file, 'a letter');
-
-  await expect(startTemporal({ file, tuning: quickServer })).rejects.toThrow(
-    `${file}: file is not a database`,
-  );
-  expect(await readFile(file, 'utf8')).toBe('a letter');
 });

@@ -3,15 +3,11 @@ import type { Client } from '@temporalio/client';
 import { msToTs } from '@temporalio/common/time';
 import { retentionMs } from '../client/namespace.js';
 import { log } from './log.js';
+import { NAMESPACE_CACHE_MS } from './server/server-tuning.js';
 
 const DAY_MS = 86_400_000;
 
-const NAMESPACE_CACHE_MS = 250;
-
-/** For the server on which `setRetention` is called. By default it would see the change only after two seconds. */
-export const quickNamespaceCache = { 'system.namespaceCacheRefreshInterval': `${NAMESPACE_CACHE_MS}ms` };
-
-/** Resolves once it holds. A saga that ended sooner would be deleted by the old retention, which at first is a day. */
+/** Resolves once the server uses the new retention. A saga that ended sooner would get the old one, at first a day. */
 export async function setRetention(client: Client, days: number) {
   if ((await retentionMs(client)) === days * DAY_MS) return;
   await client.workflowService.updateNamespace({

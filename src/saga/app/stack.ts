@@ -11,9 +11,9 @@ import { clientFor, temporalSettings } from './connection.js';
 import { claimDataFolder } from './data-folder.js';
 import { assertKeysFit } from './key-check.js';
 import type { OnStop } from './process.js';
-import { quickNamespaceCache, setRetention, warnOfShortRetention } from './retention.js';
+import { setRetention, warnOfShortRetention } from './retention.js';
 import { installRuntime } from './runtime.js';
-import { quickServer } from './server/server-tuning.js';
+import { embeddedServer } from './server/server-tuning.js';
 import { startTemporal } from './server/temporal-server.js';
 import type { Settings } from './settings.js';
 import { connectWorker, startWorkers } from './worker.js';
@@ -60,7 +60,7 @@ async function startEmbedded(settings: Settings, onStop: OnStop) {
     port: settings.EMBEDDED_TEMPORAL_PORT,
     uiPort: settings.EMBEDDED_UI_PORT,
     file: join(settings.DATA_DIR, 'temporal.db'),
-    tuning: { ...quickServer, settings: { ...quickServer.settings, ...quickNamespaceCache } },
+    tuning: embeddedServer,
     extraArgs: ['--namespace', temporalSettings(settings).namespace, ...codec],
   }).catch((error: Error) => {
     throw new SetupError(error.message);

@@ -21,13 +21,20 @@ export const quickServer: Tuning = {
   },
   pragmas: ['wal_autocheckpoint=10000', 'cache_size=-65536', 'temp_store=memory'],
   env: { GOGC: '300' },
+};
+
+export const NAMESPACE_CACHE_MS = 250;
+
+/** The server of `saga start`. By default it would see a new retention only after two seconds. */
+export const embeddedServer: Tuning = {
+  ...quickServer,
+  settings: { ...quickServer.settings, 'system.namespaceCacheRefreshInterval': `${NAMESPACE_CACHE_MS}ms` },
   tunesIndexes: true,
 };
 
 /** By default no timer, and so no retry, fires sooner than after a second. Tests wait for lists too. */
 export const testServer: Tuning = {
   ...quickServer,
-  tunesIndexes: false,
   settings: {
     ...quickServer.settings,
     'history.timerProcessorMaxTimeShift': '20ms',

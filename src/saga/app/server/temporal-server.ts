@@ -1,15 +1,15 @@
 import { spawn } from 'node:child_process';
 import { randomInt } from 'node:crypto';
 import { once } from 'node:events';
-import { existsSync } from 'node:fs';
 import { Connection } from '@temporalio/client';
 import { TypedSearchAttributes } from '@temporalio/common';
 import getPort from 'get-port';
 import pRetry from 'p-retry';
 import { attributes } from '../../model/protocol.js';
+import { createIfAbsent } from './database-file.js';
 import { testServer, type Tuning } from './server-tuning.js';
-import { tuneIndexes } from './visibility-indexes.js';
 import { findTemporalCli } from './temporal-cli.js';
+import { tuneIndexes } from './visibility-indexes.js';
 
 export interface TemporalServerOptions {
   /** Default: a free one. */
@@ -41,11 +41,8 @@ const freePort = () => getPort({ port: randomInt(30_000, 32_768) });
 /** Starts a real Temporal server on loopback. */
 export async function startTemporal(options: TemporalServerOptions = {}): Promise<TemporalServer> {
   const { file, tuning } = options;
-  if (file && tuning?.tunesIndexes) {
-    // Only a server can make the file's tables.
-    if (!existsSync(file)) await (await launch(options)).stop();
-    tuneIndexes(file);
-  }
+  if (file) await createIfAbsent(file, async (draft) => (await launch({ ...options, file: draft })).stop());
+  if (file && tuning?.tunesIndexes) tuneIndexes(file);
   return launch(options);
 }
 

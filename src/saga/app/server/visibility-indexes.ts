@@ -1,6 +1,6 @@
 // Fits the indexes of Temporal's list of runs, in its SQLite file, to the queries that sagas make. An index
 // changes only how fast a query is answered, never the answer.
-import Database from 'libsql';
+import { alter } from './database-file.js';
 
 const slots = (type: string, count: number) =>
   Array.from({ length: count }, (_, index) => `${type}_${`${index + 1}`.padStart(2, '0')}`);
@@ -39,25 +39,19 @@ const RUNS_FOR_A_VALUE = {
   by_task_queue: 500_000,
 };
 
-/** Call it while no server has the file open. */
 export function tuneIndexes(file: string) {
+  // A statistic counts all rows, those of one namespace, those of one value, and those of each sort column.
   const statistics = Object.entries(RUNS_FOR_A_VALUE).map(
     ([name, runs]) => `('executions_visibility', '${name}', '${RUNS} ${RUNS} ${runs} 1 1 1')`,
   );
-  const database = new Database(file);
-  try {
-    // To analyse the schema's own table only makes `sqlite_stat1`.
-    database.exec(`
-      pragma busy_timeout = 5000;
-      begin immediate;
-      ${UNREAD.map((column) => `drop index if exists by_${column};`).join('\n')}
-      analyze sqlite_schema;
-      delete from sqlite_stat1 where tbl = 'executions_visibility';
-      insert into sqlite_stat1 values ${statistics.join(', ')};
-      commit`);
-  } catch (cause) {
-    throw new Error(`Temporal did not start. ${file}: ${(cause as Error).message}`, { cause });
-  } finally {
-    database.close();
-  }
+  // `analyze sqlite_schema` creates the table of statistics without reading any run.
+  alter(
+    file,
+    `begin immediate;
+    ${UNREAD.map((column) => `drop index if exists by_${column};`).join('\n')}
+    analyze sqlite_schema;
+    delete from sqlite_stat1 where tbl = 'executions_visibility';
+    insert into sqlite_stat1 values ${statistics.join(', ')};
+    commit`,
+  );
 }
