@@ -76,6 +76,8 @@ async function measure(stack, kind, { clients, seconds }) {
 
 export async function benchOrders(onStop, { rounds, seconds, clients, contender: wanted, chart: chartFile }) {
   const contenders = everyContender.filter(({ name }) => new RegExp(wanted ?? '', 'i').test(name));
+  if (contenders.length === 0)
+    throw new Error(`--contender matches none of: ${everyContender.map(({ name }) => name).join('; ')}`);
   const samples = new Map(contenders.map((contender) => [contender, { confirmed: [], compensated: [] }]));
   for (const contender of contenders) {
     console.error(`Warming up: ${contender.name}`);
@@ -102,7 +104,7 @@ async function report(samples, { rounds, clients, chartFile }) {
   const [throughput, latency] = [({ many }) => many.perSecond, ({ one }) => one.p50];
 
   console.log(
-    `${availableParallelism()} cores of ${cpus()[0].model}, Node ${process.version}; medians of ${rounds} rounds (range)`,
+    `${availableParallelism()} cores of ${cpus()[0].model}, Node ${process.version}; medians (range); rounds: ${rounds}; ratios are to the first row`,
   );
   for (const kind of Object.keys(kinds)) {
     const rows = contenders
@@ -130,7 +132,7 @@ async function report(samples, { rounds, clients, chartFile }) {
     const many = [`Orders/s, ${clients} clients`, 'Ratio', 'p50 / p99 ms'];
     const one = ['p50 ms, 1 client', 'Ratio', 'p99 ms', 'Orders/s'];
     const cost = ['Actions', 'Transitions', 'History bytes', 'CPU ms: Temporal + Node + services'];
-    console.log(`\n${markdown([`Orders ${kind}`, ...many, ...one, ...cost], rows)}`);
+    if (rows.length > 0) console.log(`\n${markdown([`Orders ${kind}`, ...many, ...one, ...cost], rows)}`);
   }
 
   const background = contenders.flatMap((contender) =>
