@@ -13,7 +13,7 @@ import { median, time } from '../load.js';
 import { compare, figure, markdown, withSpread } from '../report.js';
 
 const WIDE = { count: 2000, width: 500, batch: 100 };
-const [WARM_UPS, ROUNDS] = [5, 9];
+const [WARM_UPS, ROUNDS] = [5, 25];
 const commands = {
   ours: ['dist/cli.js', 'start', '--config', 'bench/large/saga.config.js'],
   plain: ['bench/large/plain-server.js'],
