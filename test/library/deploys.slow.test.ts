@@ -2,7 +2,7 @@ import { Worker } from '@temporalio/worker';
 import { afterAll, expect, test } from 'vitest';
 import { modes, story } from '../support/shop.js';
 import { until } from '../support/until.js';
-import { bundleOf, down, startLab } from './lab.js';
+import { bundleOf, down, refuse, startLab } from './lab.js';
 
 const [lab, current, next] = await Promise.all([
   startLab(),
@@ -46,6 +46,28 @@ test.concurrent.each(modes)('a step is added with runs in flight, in %s mode', a
     errors.push(error);
   expect(errors).toEqual(runs.map(() => undefined));
 });
+
+test.concurrent(
+  'after a refusal, express mode undoes a step by key only if a deploy came between',
+  async () => {
+    const [taskQueue, steps] = ['refusals', { a: {}, c: {} }];
+    const saga = () => lab.saga('growing', { mode: 'express', stepAttempts: 1000 }, { taskQueue, steps });
+    const [before, across] = [saga().on('do c', refuse), saga().on('do c', down)];
+
+    const stopOld = await lab.startWorker(current, taskQueue);
+    await Promise.all([before.run(), across.start()]);
+    await across.until(({ log }) => log.at(-1)?.attempts > 1);
+    await stopOld();
+    across.on('do c', refuse);
+    const stopNew = await lab.startWorker(next, taskQueue);
+    const stories = [story(await before.end()), story(await across.end())];
+    await stopNew();
+
+    expect(stories).toEqual(['✓ a, ✗ c, ↩ a', '✓ a, ✗ c, ↩ b, ↩ a']);
+    for (const { id, handle } of [before, across])
+      await Worker.runReplayHistory({ workflowBundle: next }, await handle.fetchHistory(), id);
+  },
+);
 
 test.concurrent(
   'a bug stalls the run, which is listed and alerts, until a fix is deployed; a second stall alerts again',
