@@ -32,7 +32,7 @@ export async function compensate(parts: Needed) {
   if (!reason || finished) return;
 
   const attempted = undoPlan(journal, (step) => !!rules.step(step).undo);
-  const plan = withStepsInDoubt(attempted, await express.recordStepsInDoubt(recorder, rules.version));
+  const plan = withStepsInDoubt(attempted, await express.recordStepsInDoubt(journal));
   await new Undoing(parts, reason).run(plan);
 
   // After a reset, an earlier run may turn out to have finished it.

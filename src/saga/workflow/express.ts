@@ -1,12 +1,11 @@
 // Express mode. A step's first attempt is a local activity, and local activities reach history together, at
 // the end of their workflow task. If that task is lost, the run that repeats it may stop sooner, and never
 // learn how far the lost one came. So it also compensates the steps that are in doubt.
-import { patched, proxyLocalActivities, workflowInfo } from '@temporalio/workflow';
+import { proxyLocalActivities } from '@temporalio/workflow';
 import { entriesOf, entryOf, verdictOf, type Entry, type Journal } from '../model/journal.js';
 import { defaultPolicy } from '../model/policy.js';
 import type { LibraryActivities, StartMemo } from '../model/protocol.js';
 import type { Job } from './jobs.js';
-import type { Recorder } from './recorder.js';
 import type { Step, Steps } from './steps.js';
 
 const { sagaRemember } = proxyLocalActivities<LibraryActivities>({
@@ -94,14 +93,8 @@ export class Express {
   }
 
   /** Goes through history, so that declaring another step later does not change how this run replays. */
-  async recordStepsInDoubt(recorder: Recorder, version: number): Promise<string[]> {
-    if (!recorder.journal.express) return [];
-    const steps = this.stepsInDoubt(recorder.journal);
-    // Mostly there are none, which saves the activity. At a replay, the patch marker says whether there were any.
-    const mayBeAny = steps.length > 0 || workflowInfo().unsafe.isReplaying;
-    if (version < 2 || (mayBeAny && patched('saga-steps-in-doubt')))
-      return (await sagaRemember(steps)) as string[];
-    recorder.record({ type: 'inDoubt', steps: [] });
-    return [];
+  async recordStepsInDoubt(journal: Journal): Promise<string[]> {
+    if (!journal.express) return [];
+    return (await sagaRemember(this.stepsInDoubt(journal))) as string[];
   }
 }
