@@ -268,6 +268,16 @@ describe.concurrent('a batched step', () => {
     },
   );
 
+  test('makes the rest of the calls that its flow did not await, after a takeover', async () => {
+    const run = lab.saga('mailsUnawaited').on('do mail', (act, { item }) => (item === '30' ? down() : act()));
+    await run.start();
+    await until(() => run.calls('do mail').some(({ item }) => item === '30'));
+    await run.handle.terminate();
+    await run.on('do mail', (act) => act()).sagas.retry(run.id);
+    await run.until(({ finished }) => finished);
+    expect(await run.books('mail:29', 'mail:30', 'mail:39')).toEqual(['do', 'do', 'do']);
+  });
+
   test.each([
     [{ batch: '100' }, 'not "100"'],
     [{ batch: 0 }, 'whole number from 1 to 1000'],

@@ -37,7 +37,7 @@ export async function goForward<S extends Steps, T>(
     try {
       const value = await flow(steps.asSaga());
       await steps.commit(value);
-      if (journal.rolledOver) await steps.calls.caughtUp();
+      if (isRerun(parts)) await finishRerun(parts, steps);
       return value;
     } catch (error) {
       await abortFor(error, parts, steps);
@@ -51,6 +51,15 @@ export async function goForward<S extends Steps, T>(
   isRunning = false;
   scope.cancel();
   return { value, calls: steps.calls };
+}
+
+const isRerun = ({ rules, recorder }: Needed) => rules.version >= 2 && recorder.hasRecalled;
+
+/** Calls that an earlier run settled have no task, so a branch that the flow never awaited may still be among them. */
+async function finishRerun(parts: Needed, steps: FlowSteps) {
+  await nextTurn();
+  await drain(parts);
+  await steps.calls.caughtUp();
 }
 
 function watchDeadline({ rules, recorder, coordinator, deadline }: Needed, leftMs: number) {
@@ -75,11 +84,11 @@ async function abortFor(error: unknown, parts: Needed, steps: FlowSteps) {
   const { journal } = parts.recorder;
   if (error instanceof ContinueAsNew) {
     steps.refusals.noteCommit();
+    if (isRerun(parts)) await finishRerun(parts, steps);
     await drain(parts);
     if (parts.rules.version < 2) throw error;
     // The next run may commit, and would not know of a refusal that this one has ignored.
     await steps.checkRefusals([]);
-    await steps.calls.caughtUp();
     await parts.coordinator.checkpoint();
     if (isFlowOver(journal)) return;
     if (steps.calls.mistake) throw steps.calls.mistake;

@@ -15,7 +15,8 @@ const isNotable = (entry?: Entry) => !!(entry?.open ?? entry?.wait ?? entry?.fai
 
 /** Owns the run's journal, and sees to it that history holds every fact in it. */
 export class Recorder {
-  private hasRecalled = false;
+  /** The journal holds what other runs of the saga did. */
+  hasRecalled = false;
   private unsettled: Journal['entries'] = {};
   /** The saga has committed, and its search attributes do not say so yet. */
   private isCommitUnwritten = false;

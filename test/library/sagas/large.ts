@@ -60,6 +60,15 @@ export const repeatsAnItemLast = () =>
     for (const item of [1, 2]) mail(item, { item }).then(() => mail(1, { item: 1 }).catch(() => null));
   });
 
+/** It returns while its mails are still going out, one after another. */
+export const mailsUnawaited = () =>
+  runSaga({ mail: step.final('act') }, async (saga) => {
+    const { mail } = await saga.commit();
+    void (async () => {
+      for (const item of range(0, 40)) await mail(item, { item });
+    })();
+  });
+
 /** In a new run it has fewer items after its commit. */
 export const dropsItemsLate = () =>
   runSaga({ mail: step.final('act') }, async (saga) => {
