@@ -48,7 +48,7 @@ export async function startLab(dataConverter = {}) {
     activities,
     provider,
     address: server.address,
-    async startWorker(workflowBundle, taskQueue = 'lab', moreActivities = {}) {
+    async startWorker(workflowBundle, taskQueue = 'lab', moreActivities = {}, options = {}) {
       const plugins = [
         sagaPlugin({ watchdogEveryMs: 1000, onEvent: async (event) => void events.push(event) }),
       ];
@@ -60,6 +60,7 @@ export async function startLab(dataConverter = {}) {
         dataConverter,
         plugins,
         stickyQueueScheduleToStartTimeout: '1s',
+        ...options,
       });
       const running = worker.run();
       return () => (worker.shutdown(), running);

@@ -162,6 +162,30 @@ describe.concurrent.each(modes)('in %s mode', (mode) => {
     });
   });
 
+  test('no undo goes without its arguments where a marker cannot record that they threw', async ({
+    onTestFinished,
+  }) => {
+    const [taskQueue, patchActivationCallback] = [`unpatched-${mode}`, () => false];
+    const createDisk = () => Promise.reject(new Error('no reply'));
+    onTestFinished(
+      await lab.startWorker(
+        await bundleOf('steps.ts'),
+        taskQueue,
+        { createDisk },
+        { patchActivationCallback },
+      ),
+    );
+    const run = lab.saga('positional', {}, { taskQueue });
+    await run.start();
+    const { events } = await until(
+      () => run.handle.fetchHistory(),
+      ({ events }) => events.some((event) => event.workflowTaskFailedEventAttributes),
+    );
+    expect(JSON.stringify(events)).toContain('undoArgs threw: TypeError');
+    expect(JSON.stringify(events)).not.toContain('deleteDisk');
+    await run.handle.terminate();
+  });
+
   test('an undo has its own policy, and takes the rest from its step', async () => {
     const run = saga().on('do c', refuse);
     await run.run({

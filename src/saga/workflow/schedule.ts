@@ -48,6 +48,8 @@ function guarded(undoArgs: () => unknown[]): unknown[] | { mistake: string } {
   }
   const marker = `saga-undo-args-${uuid4()}`;
   const threw = (mistake !== undefined || workflowInfo().unsafe.isReplaying) && patched(marker);
+  // History has no marker, or a query is running this task as a replay. No undo may go without its arguments.
+  if (!threw && mistake !== undefined) throw new Error(`undoArgs threw: ${mistake}`);
   return threw ? { mistake: mistake ?? '' } : args;
 }
 
