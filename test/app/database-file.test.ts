@@ -1,5 +1,5 @@
 import { existsSync } from 'node:fs';
-import { readdir, readFile, rm, writeFile } from 'node:fs/promises';
+import { readdir, readFile, readlink, rm, symlink, writeFile } from 'node:fs/promises';
 import { dirname, join } from 'node:path';
 import { Client, Connection } from '@temporalio/client';
 import Database from 'libsql';
@@ -41,7 +41,7 @@ test('a first start that ends among the tables does not spoil the next', async (
 
   expect(await addRun(file, 'first')).toEqual(['first']);
   expect(await addRun(file, 'second')).toEqual(['first', 'second']);
-  expect((await readdir(dirname(file))).filter((name) => name.includes('.new'))).toEqual([]);
+  expect((await readdir(dirname(file))).filter((name) => name.includes('draft'))).toEqual([]);
 });
 
 test('the log that a deleted file left behind does not get into the new one', async ({ onTestFinished }) => {
@@ -51,6 +51,14 @@ test('the log that a deleted file left behind does not get into the new one', as
   expect(existsSync(`${file}-wal`)).toBe(true);
 
   expect(await addRun(file, 'new')).toEqual(['new']);
+});
+
+test('a link to a disk that is not there stops the start, and stays', async ({ onTestFinished }) => {
+  const file = await fileIn(onTestFinished);
+  await symlink('unmounted/temporal.db', file);
+
+  await expect(addRun(file, 'any')).rejects.toThrow(file);
+  expect(await readlink(file)).toBe('unmounted/temporal.db');
 });
 
 test("a file that is not Temporal's is named, and left as it is", async ({ onTestFinished }) => {

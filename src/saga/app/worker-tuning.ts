@@ -5,7 +5,7 @@ type Options = Partial<WorkerOptions>;
 
 /**
  * The server first writes a task to its database if no poll is waiting for it, and tasks come in bursts. So 30
- * polls wait on the sticky queue. The shared queue keeps the SDK's two: were the worker to freeze, each poll
+ * polls wait on the sticky queue. The shared queue gets only two: were the worker to freeze, each poll
  * there would swallow the same task in turn, for ten seconds.
  */
 const polls: Options = { maxConcurrentWorkflowTaskPolls: 32, nonStickyToStickyPollRatio: 2 / 32 };

@@ -1,4 +1,4 @@
-import { existsSync } from 'node:fs';
+import { lstatSync } from 'node:fs';
 import { rename, rm } from 'node:fs/promises';
 import Database from 'libsql';
 
@@ -19,8 +19,9 @@ export function alter(file: string, statements: string) {
  * a file that never opens. `makeTables` therefore gets a draft, which takes the file's name once it is whole.
  */
 export async function createIfAbsent(file: string, makeTables: (draft: string) => Promise<void>) {
-  if (existsSync(file)) return;
-  const draft = `${file}.new`;
+  // A link to a disk that is not mounted must not be replaced.
+  if (lstatSync(file, { throwIfNoEntry: false })) return;
+  const draft = `${file}.saga-draft`;
   // The log of a deleted file would be replayed into its successor.
   const logs = [file, draft].flatMap((name) => ['wal', 'shm', 'journal'].map((log) => `${name}-${log}`));
   for (const stale of [draft, ...logs]) await rm(stale, { force: true });
