@@ -11,7 +11,7 @@ const beside = (path) => fileURLToPath(new URL(path, import.meta.url));
 const [workflowType, role] = process.argv.slice(2);
 const config = loadConfig();
 const address = process.env.TEMPORAL_ADDRESS;
-// The other workflows are ceilings, so they get every advantage that ours has.
+// The other workflows are ceilings, so they get our eager start, connection and bundle. Their polls are the SDK's.
 const isCeiling = workflowType !== 'plainSaga';
 
 async function startWorker() {
